@@ -1,0 +1,1 @@
+"""The `oxagen` command: parsing, printing and wiring."""

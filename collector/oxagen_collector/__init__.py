@@ -1,0 +1,1 @@
+"""One host: reads what its harnesses remember and serves them merged records."""

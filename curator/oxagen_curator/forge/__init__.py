@@ -1,0 +1,1 @@
+"""Where pull requests live, and the git clone they are built in."""

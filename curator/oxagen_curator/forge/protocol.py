@@ -1,0 +1,43 @@
+"""What the curator needs from a place that hosts pull requests."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from oxagen_steering.vocabulary import PullRequestState
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    branch: str
+    state: PullRequestState
+    url: str | None
+    title: str
+    body: str
+    head: str
+    """The branch's tip while it is open, and afterwards the last commit that was part of it."""
+    merge_commit: str | None
+    """Once merged: the commit on the default branch that first holds the whole result."""
+
+
+class Forge(Protocol):
+    """Callers fetch the clone first. Failures are `OxagenError`s that name the next step and hold no token."""
+
+    def is_public(self) -> bool:
+        """Whether anyone can read the repository. Asking also proves that our credentials work."""
+
+    def get(self, number: int) -> PullRequest: ...
+
+    def find(self, branch: str) -> PullRequest | None:
+        """The newest pull request from this branch, in any state."""
+
+    def open(self, branch: str, title: str, body: str) -> PullRequest:
+        """Propose a pushed branch to the default branch, or return the open pull request that already does."""
+
+    def edit(self, number: int, title: str, body: str) -> None: ...
+
+    def merge(self, number: int, head: str, person: str) -> None:
+        """Merge, unless the branch has moved from `head`. A hosted forge refuses, with the link to do it there."""
+
+    def close(self, number: int) -> None:
+        """A hosted forge refuses, with the link to do it there."""

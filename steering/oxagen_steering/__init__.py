@@ -1,0 +1,1 @@
+"""What a record is, and the messages that the other packages exchange."""

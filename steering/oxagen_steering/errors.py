@@ -1,0 +1,34 @@
+"""Expected failures. Anything else that reaches an entry point is a bug."""
+
+
+class OxagenError(Exception):
+    """A failure that a person can act on: what happened, and what to do next."""
+
+    def __init__(self, cause: str, next_step: str = "") -> None:
+        super().__init__(f"{cause} {next_step}".strip())
+        self.cause = cause
+        self.next_step = next_step
+
+
+class BadInput(OxagenError):
+    """A file or value cannot be read as what it should be."""
+
+    def __init__(self, cause: str, next_step: str = "", *, line: int = 1) -> None:
+        super().__init__(cause, next_step)
+        self.line = line
+
+
+class NotFound(OxagenError):
+    """Nothing goes by that id, number or name."""
+
+
+class Refused(OxagenError):
+    """The request is understood, but the present state does not allow it."""
+
+
+class NeedsConfirmation(Refused):
+    """A person has to agree first. Send the request again with its confirmation set."""
+
+
+class Unavailable(OxagenError):
+    """Something we depend on failed or said no: the network, a forge, a disk. Trying again later is safe."""

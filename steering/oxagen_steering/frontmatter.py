@@ -1,0 +1,64 @@
+"""The YAML block at the top of a Markdown file."""
+
+import re
+from typing import Any, NamedTuple
+
+import yaml
+
+from oxagen_steering.errors import BadInput
+
+_OPENING = re.compile(r"\s*^---[ \t]*\n", re.MULTILINE)
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
+# Every scalar stays a string: `when: no` is not a boolean, nor `lineage: 1.10` a number.
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_MAX_DEPTH = 20
+
+
+class Document(NamedTuple):
+    header: str | None
+    body: str
+    header_line: int
+    body_line: int
+
+
+def split(text: str) -> Document:
+    """Separate header from body, with the line that each starts on. A header that never closes is body."""
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    if not opening or not closing:
+        return Document(None, text, 1, 1)
+    return Document(
+        header=text[opening.end() : closing.start()],
+        body=text[closing.end() :],
+        header_line=text.count("\n", 0, opening.end()) + 1,
+        body_line=text.count("\n", 0, closing.end()) + 1,
+    )
+
+
+def load(header: str, first_line: int = 2) -> dict[str, Any]:
+    """The header as nested strings, lists and dictionaries."""
+    try:
+        _refuse_expansion(header, first_line)
+        fields = yaml.load(header, Loader=_LOADER)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or "it holds a control character"
+        raise BadInput(
+            f"The frontmatter is not valid YAML: {problem}.",
+            "Quote values that hold a colon or start with a symbol.",
+            line=first_line + (mark.line if mark else 0),
+        ) from error
+    if not isinstance(fields or {}, dict):
+        raise BadInput("The frontmatter is not a set of fields.", "Write one `name: value` a line.", line=first_line)
+    return fields or {}
+
+
+def _refuse_expansion(header: str, first_line: int) -> None:
+    """Aliases and deep nesting let a few bytes cost gigabytes or the stack."""
+    depth = 0
+    for event in yaml.parse(header, Loader=_LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.AliasEvent) or depth > _MAX_DEPTH:
+            what = "nests too deeply" if depth > _MAX_DEPTH else "uses a YAML alias"
+            line = first_line + (event.start_mark.line if event.start_mark else 0)
+            raise BadInput(f"The frontmatter {what}.", "Write the value out, in quotes if it starts with *.", line=line)

@@ -1,0 +1,57 @@
+"""The one way to reach a workspace, whether its curator runs in this process or on a server."""
+
+from typing import Protocol
+
+from oxagen_steering.messages.memories import (
+    DismissRequest,
+    MemoryDetail,
+    MemoryPage,
+    MemoryQuery,
+    RestoreRequest,
+    StateChange,
+)
+from oxagen_steering.messages.proposals import Drop, PromoteRequest, Promotion, PullRequestDetail, PullRequestSummary
+from oxagen_steering.messages.uploads import Receipt, Upload
+from oxagen_steering.messages.workspace import MergedRecords, SyncReport, Workspace, WorkspaceChange, WorkspaceStatus
+
+
+class Curator(Protocol):
+    """Bound to one workspace and one person. Every operation fails only with an `OxagenError`."""
+
+    def describe_workspace(self) -> Workspace: ...
+
+    def configure_workspace(self, change: WorkspaceChange) -> Workspace:
+        """A new steering repository is checked before it is kept, and made if it is a folder that does not exist."""
+
+    def report_status(self) -> WorkspaceStatus: ...
+
+    def upload_memories(self, upload: Upload) -> Receipt: ...
+
+    def list_memories(self, query: MemoryQuery) -> MemoryPage: ...
+
+    def show_memory(self, memory_id: str) -> MemoryDetail: ...
+
+    def dismiss_memories(self, request: DismissRequest) -> StateChange: ...
+
+    def restore_memories(self, request: RestoreRequest) -> StateChange: ...
+
+    def promote_memories(self, request: PromoteRequest) -> Promotion:
+        """Raises `NeedsConfirmation` for a public repository until `public_ok` is set."""
+
+    def drop_memory_record(self, number: int, path: str) -> Drop: ...
+
+    def list_pull_requests(self) -> tuple[PullRequestSummary, ...]:
+        """Newest first, in every state."""
+
+    def show_pull_request(self, number: int) -> PullRequestDetail: ...
+
+    def merge_pull_request(self, number: int, head: str) -> SyncReport:
+        """Merge on a local forge, provided that the branch is still at `head`, the commit that the person saw."""
+
+    def close_pull_request(self, number: int) -> SyncReport: ...
+
+    def sync_steering(self) -> SyncReport:
+        """Settle merged and closed pull requests, and read the default branch again."""
+
+    def fetch_merged_records(self, known_revision: str | None = None) -> MergedRecords:
+        """What the last sync found. This touches neither git nor a forge."""

@@ -1,0 +1,16 @@
+"""Past one of these, that one item is refused by name and the rest go on."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+MEMORY_FILE_BYTES = MIB
+RECORD_BYTES = 256 * KIB
+TRANSCRIPT_LINE_BYTES = 64 * MIB
+REQUEST_BODY_BYTES = 8 * MIB
+# GitHub's comparison view stops at 300 files, and a reviewer must be able to see every record.
+RECORDS_PER_PULL_REQUEST = 299
+
+
+def describe_size(size: int) -> str:
+    unit, name = (MIB, "MiB") if size >= MIB else (KIB, "KiB")
+    return f"{round(size / unit, 1):g} {name}"

@@ -1,0 +1,105 @@
+from typing import Annotated
+
+from pydantic import AwareDatetime, Field
+
+from oxagen_steering.messages.base import Message, Text
+from oxagen_steering.messages.proposals import PullRequestSummary, Skipped
+from oxagen_steering.vocabulary import DismissalReason, MemoryState
+
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class MemoryQuery(Message):
+    """An empty filter lets everything through."""
+
+    states: tuple[MemoryState, ...] = ("waiting", "in_pr")
+    harnesses: tuple[Text, ...] = ()
+    agents: tuple[Text, ...] = ()
+    """Agent ids, their prefixes, or subagent names."""
+    repositories: tuple[Text, ...] = ()
+    """Remotes, names, or the end of a name such as `acme/api`."""
+    types: tuple[Text, ...] = ()
+    limit: Count = 50
+    offset: Count = 0
+
+
+class MemoryRow(Message):
+    id: str
+    short_id: str
+    """A prefix of the id that no other memory has."""
+    statement: str
+    description: str | None
+    state: MemoryState
+    harness: str
+    type: str | None
+    agent: str
+    subagent: str | None
+    repositories: tuple[str, ...]
+    personal: bool
+    uses: int | None
+    """Distinct runs across the group. None where the harness gives no signal."""
+    same: tuple[str, ...]
+    last_used_at: AwareDatetime | None
+    captured_at: AwareDatetime
+
+
+class MemoryPage(Message):
+    total: int
+    rows: tuple[MemoryRow, ...]
+
+
+class RunUse(Message):
+    run: str
+    how: str
+    at: AwareDatetime
+
+
+class IndexLoad(Message):
+    run: str
+    at: AwareDatetime
+
+
+class Dismissal(Message):
+    by: str
+    at: AwareDatetime
+    reason: DismissalReason
+    note: str | None
+
+
+class EarlierText(Message):
+    statement: str
+    replaced_at: AwareDatetime
+
+
+class MemoryDetail(MemoryRow):
+    source: str
+    host: str
+    person: str
+    runs: tuple[RunUse, ...]
+    """One entry a run, across the group, with its strongest kind of use."""
+    index_loads: tuple[IndexLoad, ...]
+    pull_request: PullRequestSummary | None
+    record: str | None
+    """The lineage of the merged record that says it."""
+    imported_by: str | None
+    dismissal: Dismissal | None
+    history: tuple[EarlierText, ...]
+
+
+class DismissRequest(Message):
+    ids: tuple[Text, ...]
+    reason: DismissalReason = "other"
+    note: Text | None = None
+    same_text: bool = False
+    """Also dismiss the waiting memories that say the same."""
+
+
+class RestoreRequest(Message):
+    ids: tuple[Text, ...]
+
+
+class StateChange(Message):
+    changed: tuple[str, ...]
+    skipped: tuple[Skipped, ...]
+    still_waiting: tuple[str, ...] = ()
+    """Memories that say the same as a dismissed one."""

@@ -1,0 +1,75 @@
+from oxagen_steering.messages.base import Message, Repository, Text
+from oxagen_steering.vocabulary import Effect, Force, Kind, PullRequestState
+
+
+class PromoteRequest(Message):
+    ids: tuple[Text, ...]
+    one_record: bool = False
+    same_text: bool = True
+    statement: Text | None = None
+    kind: Kind | None = None
+    force: Force | None = None
+    effect: Effect | None = None
+    suggest: bool = True
+    repos: tuple[Repository, ...] | None = None
+    """None takes the first memory's repositories; empty means the whole workspace."""
+    when: Text | None = None
+    cues: tuple[Text, ...] = ()
+    supersedes: tuple[Text, ...] = ()
+    compatible_with: tuple[Text, ...] = ()
+    use_llm: bool = True
+    public_ok: bool = False
+    """The person has agreed to propose to a public repository."""
+
+
+class Skipped(Message):
+    id: str
+    reason: str
+
+
+class ProposedRecord(Message):
+    path: str
+    lineage: str
+    statement: str
+    kind: Kind
+    force: Force
+    effect: Effect | None = None
+    repos: tuple[str, ...] = ()
+    memories: tuple[str, ...] = ()
+    reason: str = ""
+    """Why it has this kind and force."""
+    force_words: str | None = None
+
+
+class PullRequestSummary(Message):
+    number: int
+    branch: str
+    state: PullRequestState
+    url: str | None
+    paths: tuple[str, ...]
+
+
+class PullRequestDetail(PullRequestSummary):
+    title: str
+    body: str
+    head: str
+    """The commit that `records` were read from."""
+    records: tuple[ProposedRecord, ...]
+    """As they stand on the branch, with any edits by reviewers."""
+    other_paths: tuple[str, ...]
+    """Files that the branch deletes, or changes and are no valid record."""
+
+
+class Promotion(Message):
+    pull_request: PullRequestSummary | None
+    """None when every memory was skipped."""
+    records: tuple[ProposedRecord, ...]
+    skipped: tuple[Skipped, ...]
+    warnings: tuple[str, ...] = ()
+
+
+class Drop(Message):
+    pull_request: PullRequestSummary
+    path: str
+    commit: str
+    already_dropped: bool

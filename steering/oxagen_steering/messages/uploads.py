@@ -1,0 +1,66 @@
+from pydantic import AwareDatetime
+
+from oxagen_steering.messages.base import Message, Problem, Repository, Text
+from oxagen_steering.vocabulary import Contact
+
+
+class Host(Message):
+    id: Text
+    name: Text
+
+
+class Note(Message):
+    """A memory as its host sees it now, with secrets already redacted."""
+
+    key: Text
+    """Names the note on its host, and stays the same when the note is edited."""
+    source: Text
+    """The folder or database that is scanned as a whole to find it."""
+    path: Text
+    """Where a person would look for it."""
+    harness: Text
+    statement: Text
+    written_at: AwareDatetime
+    name: Text | None = None
+    description: Text | None = None
+    type: Text | None = None
+    subagent: Text | None = None
+    repositories: tuple[Repository, ...] = ()
+    personal: bool = False
+    origin_run: Text | None = None
+    has_signal: bool = True
+    """Whether this harness reports uses at all."""
+
+
+class Signal(Message):
+    """A run touched the note with this key."""
+
+    key: Text
+    run: Text
+    how: Contact
+    at: AwareDatetime
+
+
+class Inventory(Message):
+    """Every key that a complete, error-free scan found in a source. Its other waiting memories retire."""
+
+    source: Text
+    keys: tuple[Text, ...]
+
+
+class Upload(Message):
+    """Applied whole or not at all, in field order. Sending one twice changes nothing."""
+
+    host: Host
+    notes: tuple[Note, ...] = ()
+    signals: tuple[Signal, ...] = ()
+    inventories: tuple[Inventory, ...] = ()
+
+
+class Receipt(Message):
+    added: int = 0
+    edited: int = 0
+    revived: int = 0
+    retired: int = 0
+    uses: int = 0
+    refused: tuple[Problem, ...] = ()

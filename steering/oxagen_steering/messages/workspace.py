@@ -1,0 +1,62 @@
+from pydantic import AwareDatetime
+
+from oxagen_steering.messages.base import Message, Problem, Repository, Text
+from oxagen_steering.messages.proposals import PullRequestSummary
+from oxagen_steering.record import Record
+from oxagen_steering.vocabulary import ForgeKind, MemoryState
+
+
+class Workspace(Message):
+    id: str
+    steering: str
+    """A path or a URL, without credentials."""
+    forge: ForgeKind
+    """Never `auto`: this is what it came to."""
+    api_url: str | None
+    repos: tuple[str, ...]
+    personal: bool
+
+    @property
+    def hosted(self) -> bool:
+        return self.forge != "local"
+
+    def collects(self, repository: str) -> bool:
+        return repository in self.repos if self.repos else not self.hosted
+
+
+class WorkspaceChange(Message):
+    """None leaves a setting as it is."""
+
+    steering: Text | None = None
+    forge: ForgeKind | None = None
+    api_url: Text | None = None
+    repos: tuple[Repository, ...] | None = None
+    personal: bool | None = None
+
+
+class WorkspaceStatus(Message):
+    memories: dict[MemoryState, int]
+    records: int
+    withheld: tuple[Problem, ...]
+    open_pull_requests: int
+    synced_at: AwareDatetime | None
+
+
+class MergedRecords(Message):
+    """The active records on the default branch, less those that are superseded or withheld."""
+
+    revision: str
+    """Changes whenever the records do."""
+    records: tuple[Record, ...] | None
+    """None when the caller already has this revision."""
+
+
+class SyncReport(Message):
+    settled: tuple[PullRequestSummary, ...]
+    promoted: tuple[str, ...]
+    returned: tuple[str, ...]
+    """Memories that wait again."""
+    records: int
+    withheld: tuple[Problem, ...]
+    problems: tuple[Problem, ...] = ()
+    """Pull requests that could not be settled this time."""

@@ -1,0 +1,47 @@
+"""This host's settings, as `config.toml` in the home folder holds them. The workspace's own are in its store."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from oxagen_steering.errors import BadInput
+from oxagen_steering.files import read_text
+from oxagen_steering.limits import MIB
+
+FILE_NAME = "config.toml"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class CollectSettings(Section):
+    fresh_seconds: int = Field(10, ge=0, description="`memory list` collects first if the last pass is older than this")
+
+
+class RecallSettings(Section):
+    max_records: int = Field(5, ge=0, description="Most records served at one prompt")
+    max_tokens: int = Field(800, ge=0, description="Most tokens served at one prompt")
+
+
+class Settings(Section):
+    person: str | None = Field(None, description="Your name in pull requests and dismissals; default: git's user.name")
+    collect: CollectSettings = Field(default_factory=CollectSettings)
+    recall: RecallSettings = Field(default_factory=RecallSettings)
+
+
+def load_settings(home: Path) -> Settings:
+    path = home / FILE_NAME
+    if not path.exists():
+        return Settings()
+    try:
+        return Settings.model_validate(tomllib.loads(read_text(path, MIB)))
+    except BadInput as error:
+        raise BadInput(f"{path}: {error.cause}", error.next_step) from error
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path} is not valid TOML: {error}.", "Correct or delete that line.") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise BadInput(f"{path}: {key}: {first['msg']}.", f"Set it again with `oxagen config {key} VALUE`.") from error

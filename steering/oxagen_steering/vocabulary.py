@@ -1,0 +1,43 @@
+"""The closed sets of words that records, commands and messages share."""
+
+from typing import Literal
+
+Kind = Literal["constraint", "code-rule", "business-rule", "procedure", "preference", "fact", "memory"]
+Force = Literal["must", "should", "may", "info"]
+Effect = Literal["require", "forbid"]
+Load = Literal["always", "relevant"]
+
+MemoryState = Literal["waiting", "in_pr", "promoted", "dismissed", "retired"]
+PullRequestState = Literal["open", "merged", "closed"]
+ForgeKind = Literal["auto", "local", "github"]
+DismissalReason = Literal["covered", "wrong", "one_off", "other"]
+# Only `read`, `citation` and `repeat` are uses, and not from a run that has a `write` for the same memory.
+Contact = Literal["read", "citation", "repeat", "write", "index_load"]
+
+_RULE_FORCES: tuple[Force, ...] = ("should", "must", "may", "info")
+
+# The first force of each kind is its default.
+FORCES_OF_KIND: dict[Kind, tuple[Force, ...]] = {
+    "constraint": _RULE_FORCES,
+    "code-rule": _RULE_FORCES,
+    "business-rule": _RULE_FORCES,
+    "procedure": _RULE_FORCES,
+    "preference": ("may", "info"),
+    "fact": ("info",),
+    "memory": ("info",),
+}
+
+
+def default_force(kind: Kind) -> Force:
+    return FORCES_OF_KIND[kind][0]
+
+
+def mismatch(kind: Kind, force: Force, effect: Effect | None) -> str | None:
+    """Why these three cannot describe one record, if they cannot."""
+    if force not in FORCES_OF_KIND[kind]:
+        return f"A {kind} cannot have force {force}; it allows {', '.join(FORCES_OF_KIND[kind])}."
+    if kind == "constraint" and effect is None:
+        return "A constraint needs an effect: require or forbid."
+    if kind != "constraint" and effect is not None:
+        return f"Only a constraint has an effect, and this is a {kind}."
+    return None

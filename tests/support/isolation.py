@@ -1,0 +1,33 @@
+"""An environment that cannot reach the real home, its agents or its keys."""
+
+import os
+from pathlib import Path
+
+_INHERITED_PREFIXES = ("ANTHROPIC_", "CLAUDE", "CODEX_", "GEMINI_", "OPENAI_", "OXAGEN_", "XDG_", "GH_", "GITHUB_")
+_INHERITED_NAMES = ("GITEA_TOKEN", "SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "FORCE_COLOR", "NO_COLOR", "COLUMNS")
+
+
+def _is_inherited(name):
+    git_setting = name.startswith("GIT_") and name != "GIT_SSL_CAINFO"
+    return git_setting or name.startswith(_INHERITED_PREFIXES) or name in _INHERITED_NAMES
+
+
+def scratch_environment(home: Path) -> dict[str, str]:
+    """The current environment, with every folder that the product or a harness uses moved under `home`."""
+    home.mkdir(parents=True, exist_ok=True)
+    folders = {
+        "HOME": home,
+        "USERPROFILE": home,
+        "APPDATA": home / "AppData/Roaming",
+        "LOCALAPPDATA": home / "AppData/Local",
+        "OXAGEN_HOME": home / ".oxagen",
+        "CLAUDE_CONFIG_DIR": home / ".claude",
+        "CODEX_HOME": home / ".codex",
+        "XDG_CONFIG_HOME": home / ".config",
+        "XDG_DATA_HOME": home / ".local/share",
+        "XDG_STATE_HOME": home / ".local/state",
+        "XDG_CACHE_HOME": home / ".cache",
+        "XDG_RUNTIME_DIR": home / ".run",
+    }
+    kept = {name: value for name, value in os.environ.items() if not _is_inherited(name)}
+    return kept | {name: str(folder) for name, folder in folders.items()} | {"GIT_CONFIG_NOSYSTEM": "1"}
