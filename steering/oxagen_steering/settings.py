@@ -17,16 +17,20 @@ class Section(BaseModel):
 
 
 class CollectSettings(Section):
-    fresh_seconds: int = Field(10, ge=0, description="`memory list` collects first if the last pass is older than this")
+    fresh_seconds: int = Field(
+        default=10, ge=0, description="`memory list` collects first if the last pass is older than this"
+    )
 
 
 class RecallSettings(Section):
-    max_records: int = Field(5, ge=0, description="Most records served at one prompt")
-    max_tokens: int = Field(800, ge=0, description="Most tokens served at one prompt")
+    max_records: int = Field(default=5, ge=0, description="Most records served at one prompt")
+    max_tokens: int = Field(default=800, ge=0, description="Most tokens served at one prompt")
 
 
 class Settings(Section):
-    person: str | None = Field(None, description="Your name in pull requests and dismissals; default: git's user.name")
+    person: str | None = Field(
+        default=None, description="Your name in pull requests and dismissals; default: git's user.name"
+    )
     collect: CollectSettings = Field(default_factory=CollectSettings)
     recall: RecallSettings = Field(default_factory=RecallSettings)
 
