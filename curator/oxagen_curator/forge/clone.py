@@ -1,0 +1,263 @@
+"""Our own bare clone of the steering repository. Pull requests are built here, never in a user's working tree."""
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from oxagen_curator.forge.git import Repository, Result, sentence
+from oxagen_curator.forge.remote import Remote, TokenSource
+from oxagen_steering.errors import BadInput, Refused, Unavailable
+from oxagen_steering.files import write_atomically
+
+_HEADS = "refs/heads/"
+_READY_FILE = "oxagen-ready"
+_DEFAULT_BRANCH_FILE = "oxagen-default-branch"
+_FALLBACK_EMAIL = "oxagen@localhost"
+_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_BAD_BRANCH = re.compile(r"^[-./]|[\0- \x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]$|^$")
+_LOST_RACE = re.compile(r"stale info|fetch first|but expected|reference already exists|incorrect old value")
+# A folder's checked-out branch moves together with its files, and only when they are clean.
+_UPDATE_CHECKOUT = "--receive-pack=git -c receive.denyCurrentBranch=updateInstead receive-pack"
+_DIRTY_CHECKOUT = re.compile(r"Working directory has|Could not update working tree|Up-to-date check failed")
+
+
+class BranchMoved(Refused):
+    """Someone else changed the branch since our last fetch. Fetch, and build on what they did."""
+
+
+@dataclass(frozen=True)
+class Blob:
+    sha: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """What happened to one path: `status` is A, M or D, and `sha` is the content afterwards."""
+
+    status: str
+    sha: str
+
+
+class Clone:
+    """Made on first use. Callers hold the workspace lock, so a git lock file found here is a leftover."""
+
+    def __init__(self, folder: Path, remote: str, token: TokenSource | None = None, mirror: Sequence[str] = ()) -> None:
+        """`mirror` names ref prefixes to fetch besides the branches."""
+        self.folder = folder
+        self.remote = Remote(remote, token)
+        self._mirrored = (_HEADS, *mirror)
+        self._refs: dict[str, str] | None = None
+
+    @cached_property
+    def git(self) -> Repository:
+        repository = Repository(self.folder, owned=True)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if not all((self.folder / name).exists() for name in (_READY_FILE, "HEAD", "objects", "refs")):
+                repository.remove_stale_locks()
+                repository.run("init", "--quiet", "--bare", "--template=")
+                (self.folder / _READY_FILE).touch()
+        except OSError as error:
+            raise Unavailable(f"{self.folder} cannot be written: {error.strerror}.", "Check that folder.") from error
+        return repository
+
+    def fetch(self) -> None:
+        self.git.remove_stale_locks()
+        self.fetch_refs(*(f"{prefix}*" for prefix in self._mirrored))
+        previous = self._known_default_branch()
+        current = self.remote.default_branch(self.git, self.branches(), previous)
+        if current != previous:
+            write_atomically(self.folder / _DEFAULT_BRANCH_FILE, _encode(current))
+
+    def fetch_refs(self, *refs: str) -> None:
+        self._refs = None
+        options = ["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--update-shallow"]
+        result = self.remote.call(self.git, options, [f"+{ref}:{ref}" for ref in refs])
+        if result.status:
+            raise self.remote.failure("fetch", result)
+
+    @property
+    def default_branch(self) -> str:
+        if self._known_default_branch() is None:
+            self.fetch()
+        return self._known_default_branch() or ""
+
+    def _known_default_branch(self) -> str | None:
+        path = self.folder / _DEFAULT_BRANCH_FILE
+        return path.read_bytes().decode("utf-8", "surrogateescape") if path.exists() else None
+
+    def refs(self) -> Mapping[str, str]:
+        if self._refs is None:
+            listing = self.git.run("for-each-ref", "--format=%(refname) %(objectname)")
+            self._refs = dict(line.split(" ") for line in listing.split("\n") if line)
+        return self._refs
+
+    def tip(self, branch: str) -> str | None:
+        return self.refs().get(_HEADS + branch)
+
+    def branches(self) -> set[str]:
+        return {ref.removeprefix(_HEADS) for ref in self.refs() if ref.startswith(_HEADS)}
+
+    def files(self, commit: str) -> dict[str, Blob]:
+        """The regular files under `steering/`. A symlink or a submodule could point anywhere."""
+        listing = self.git.run("ls-tree", "-r", "-l", "-z", _sha(commit), "--", "steering/")
+        files = {}
+        for entry in filter(None, listing.split("\0")):
+            details, _, path = entry.partition("\t")
+            mode, _, sha, size = details.split()
+            if mode.startswith("100"):
+                files[path] = Blob(sha, int(size))
+        return files
+
+    def read(self, sha: str) -> bytes:
+        return self.git.read(_sha(sha))
+
+    def changed(self, base: str, head: str) -> dict[str, str]:
+        """Every path that `head` changes since it parted from `base`, to A, M or D."""
+        return {path: change.status for path, change in self.diff(self.merge_base(base, head), head).items()}
+
+    def merge_base(self, one: str, other: str) -> str:
+        """The empty tree, where the two share no history."""
+        result = self.git.attempt("merge-base", _sha(one), _sha(other))
+        return result.text or self.git.run("mktree")
+
+    def diff(self, before: str, after: str) -> dict[str, Change]:
+        fields = self.git.run("diff-tree", "-r", "-z", "--no-renames", _sha(before), _sha(after)).split("\0")
+        changes = {}
+        for details, path in zip(fields[0::2], fields[1::2], strict=False):
+            *_, sha, status = details.split()
+            changes[path] = Change(status if status in "AD" else "M", sha)
+        return changes
+
+    def has(self, commit: str) -> bool:
+        return bool(_SHA.fullmatch(commit)) and not self.git.attempt("cat-file", "-e", f"{commit}^{{commit}}").status
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        if not (_SHA.fullmatch(commit) and _SHA.fullmatch(of)):
+            return False
+        return self.git.attempt("merge-base", "--is-ancestor", commit, of).status == 0
+
+    def deleting_commit(self, head: str, path: str) -> str | None:
+        """The newest commit in the history of `head` that deleted `path`."""
+        options = ["-1", "--full-history", "--no-renames", "--no-follow", "--no-show-signature", "--diff-filter=D"]
+        return self.git.run("log", *options, "--format=%H", _sha(head), "--", f":(literal){path}") or None
+
+    def commit(self, parent: str | None, changes: Mapping[str, bytes | None], message: str, person: str) -> str:
+        """A commit on no branch yet that writes each path, or deletes it where the content is None."""
+        name, email = self._identity(person)
+        script = [b"commit refs/oxagen-draft\nmark :1\n"]
+        script += [_encode(f"committer {name} <{email}> {int(time.time())} +0000\n"), _data(_message(message))]
+        if parent:
+            script.append(_encode(f"from {_sha(parent)}\n"))
+        for path, content in changes.items():
+            quoted = _quoted(path)
+            script.append(b"D %s\n" % quoted if content is None else b"M 644 inline %s\n%s" % (quoted, _data(content)))
+        script.append(b"\nget-mark :1\nreset refs/oxagen-draft\n\ndone\n")
+        return self.git.run("-c", "core.ignoreCase=false", "fast-import", "--quiet", "--done", stdin=b"".join(script))
+
+    def commit_tree(self, tree: str, parents: Sequence[str], message: str, person: str) -> str:
+        name, email = self._identity(person)
+        env = {}
+        for role in ("AUTHOR", "COMMITTER"):
+            env |= {f"GIT_{role}_NAME": name, f"GIT_{role}_EMAIL": email}
+        options = [word for parent in parents for word in ("-p", _sha(parent))]
+        return self.git.run("commit-tree", "--no-gpg-sign", *options, _sha(tree), stdin=_message(message), env=env)
+
+    def _identity(self, person: str) -> tuple[str, str]:
+        return _identity_part(person) or "Oxagen", self._email
+
+    @cached_property
+    def _email(self) -> str:
+        configured = os.environ.get("GIT_AUTHOR_EMAIL") or self.git.attempt("config", "user.email").text
+        return _identity_part(configured) or _FALLBACK_EMAIL
+
+    def push(self, commit: str, branch: str) -> None:
+        """Move the branch forward from where we last saw it. Nobody's commit is ever replaced."""
+        self.push_ref(commit, _branch_ref(branch))
+
+    def push_ref(self, commit: str, ref: str) -> None:
+        expected = self.refs().get(ref)
+        if expected and not self.is_ancestor(expected, commit):
+            raise _moved(ref)
+        self._update_remote(ref, expected or "", _sha(commit))
+
+    def delete_branch(self, branch: str, expected_tip: str) -> None:
+        """A branch that is already gone counts as deleted."""
+        try:
+            self._update_remote(_branch_ref(branch), _sha(expected_tip), "")
+        except BranchMoved:
+            self.fetch()
+            if self.tip(branch):
+                raise
+
+    def _update_remote(self, ref: str, expected: str, new: str) -> None:
+        # The lease also notices a branch that was deleted or rewound, which a plain push would quietly undo.
+        options = ["push", "--porcelain", "--no-follow-tags", "--no-signed", f"--force-with-lease={ref}:{expected}"]
+        options += ["--no-recurse-submodules", *([_UPDATE_CHECKOUT] if self.remote.folder else [])]
+        result = self.remote.call(self.git, options, [f"{new}:{ref}"])
+        if result.status:
+            raise self._rejection(ref, result)
+        self._refs = None
+        self.git.run("update-ref", *([ref, new] if new else ["-d", ref]))
+
+    def _rejection(self, ref: str, result: Result) -> Refused | Unavailable:
+        verdict = next((line.split("\t")[-1] for line in result.text.splitlines() if line.startswith("!")), None)
+        branch, location = ref.removeprefix(_HEADS), self.remote.location
+        if verdict is None:
+            return self.remote.failure("push to", result)
+        if _LOST_RACE.search(verdict + result.errors):
+            return _moved(ref)
+        if _DIRTY_CHECKOUT.search(verdict):
+            cause = f"{branch} is checked out in {location} with uncommitted changes, so nothing was changed."
+            return Refused(cause, "Commit or stash them, then try again.")
+        said = [line.removeprefix("remote:") for line in result.errors.splitlines() if line.startswith("remote:")]
+        reason = sentence(" ".join([*said, verdict.removeprefix("[remote rejected]")]))
+        return Refused(f"{location} rejected the push to {branch}: {reason}", "Put that right and try again.")
+
+    def close(self) -> None:
+        if "git" in vars(self):
+            self.git.close()
+
+
+def _moved(ref: str) -> BranchMoved:
+    return BranchMoved(f"Someone else changed {ref.removeprefix(_HEADS)} meanwhile.", "Try again.")
+
+
+def _sha(value: str) -> str:
+    if not _SHA.fullmatch(value):
+        raise BadInput(f"{value!r} is not a git object id.")
+    return value
+
+
+def _branch_ref(branch: str) -> str:
+    if _BAD_BRANCH.search(branch):
+        raise BadInput(f"{branch!r} cannot be the name of a git branch.", "Choose another name.")
+    return _HEADS + branch
+
+
+def _identity_part(text: str) -> str:
+    kept = "".join(character for character in text if character.isprintable() and character not in "<>")
+    return kept.strip(" .,:;\"'\\")
+
+
+def _encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def _message(text: str) -> bytes:
+    return text.replace("\0", "").rstrip().encode("utf-8", "replace") + b"\n"
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(content), content)
+
+
+def _quoted(path: str) -> bytes:
+    if "\0" in path or any(part.lower() in ("", ".", "..", ".git") for part in re.split(r"[/\\]", path)):
+        raise BadInput(f"{path!r} cannot be a path in a git repository.", "Choose another name.")
+    return b'"%s"' % b"".join(b"\\%03o" % byte for byte in _encode(path))

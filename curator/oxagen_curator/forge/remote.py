@@ -1,0 +1,83 @@
+"""The steering repository as git reaches it: a folder, or a URL with an optional token."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from oxagen_curator.forge.git import Repository, Result
+from oxagen_steering.errors import Refused, Unavailable
+
+TokenSource = Callable[[], str | None]
+
+_USUAL_DEFAULTS = ("main", "master")
+_PROPOSAL_PREFIX = "memory/"
+_TOKEN_HELPER = '!f() { test "$1" != get || printf "username=x-access-token\\npassword=%s\\n" "$OXAGEN_GIT_TOKEN"; }; f'
+
+
+def is_folder(location: str) -> bool:
+    """Git's own rule: a colon before the first slash means a URL or an ssh address, unless it ends a drive letter."""
+    return location.partition("/")[0].find(":") < 2
+
+
+class Remote:
+    def __init__(self, location: str, token: TokenSource | None = None) -> None:
+        self.location = location
+        self.folder = Path(location) if is_folder(location) else None
+        self._token = token
+
+    def call(self, clone: Repository, options: list[str], refs: list[str]) -> Result:
+        """Run `git OPTIONS -- LOCATION REFS`. A token goes through the environment, and only to this host."""
+        url = urlsplit(self.location)
+        token = self._token() if self._token and url.scheme in ("http", "https") else None
+        if not token:
+            return clone.attempt(*options, "--", self.location, *refs)
+        # The empty value turns off the user's own helpers, which would save the token.
+        helper = f"credential.{url.scheme}://{url.netloc}.helper="
+        arguments = ["-c", helper, "-c", helper + _TOKEN_HELPER, *options, "--", self.location, *refs]
+        result = clone.attempt(*arguments, env={"OXAGEN_GIT_TOKEN": token})
+        output = result.output.replace(token.encode(), b"[token]")
+        return Result(result.status, output, result.errors.replace(token, "[token]"))
+
+    def failure(self, action: str, result: Result) -> Unavailable:
+        if self.folder:
+            next_step = "Check that it is a git repository and yours to use, or choose another with `oxagen init`."
+        elif self._token and self.location.startswith("http") and not self._token():
+            next_step = "Check your connection, and set GH_TOKEN or run `gh auth login`."
+        else:
+            next_step = "Check your connection and your access to that repository, then try again."
+        return Unavailable(f"Git could not {action} {self.location}: {result.reason}", next_step)
+
+    def default_branch(self, clone: Repository, branches: Collection[str], previous: str | None) -> str:
+        if self.folder:
+            return _default_of_folder(self.folder, branches, previous)
+        result = self.call(clone, ["ls-remote", "--symref"], ["HEAD"])
+        if result.status:
+            raise self.failure("read", result)
+        for line in result.text.splitlines():
+            if line.startswith("ref: refs/heads/") and line.endswith("\tHEAD"):
+                return line.removeprefix("ref: refs/heads/").removesuffix("\tHEAD")
+        return next((name for name in _USUAL_DEFAULTS if name in branches), _USUAL_DEFAULTS[0])
+
+
+def _default_of_folder(folder: Path, branches: Collection[str], previous: str | None) -> str:
+    """In a checkout, HEAD is only what its owner is looking at, and that may be a proposal nobody has merged."""
+    repository = Repository(folder)
+    head = repository.attempt("symbolic-ref", "HEAD").text.removeprefix("refs/heads/")
+    if not branches:
+        return head or _USUAL_DEFAULTS[0]
+    chosen = repository.attempt("config", "--local", "oxagen.defaultBranch").text
+    if repository.attempt("config", "--local", "--bool", "core.bare").text == "true":
+        candidates = [chosen, head, *_USUAL_DEFAULTS]
+    else:
+        upstream = repository.attempt("symbolic-ref", "refs/remotes/origin/HEAD").text
+        candidates = [chosen, upstream.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS, previous or "", head]
+    others = [name for name in branches if not name.startswith(_PROPOSAL_PREFIX)]
+    for name in candidates:
+        if name in others:
+            return name
+    if len(others) == 1:
+        return others[0]
+    raise Refused(
+        f"It is not clear which branch of {folder} is the default.",
+        "Run `git config oxagen.defaultBranch NAME` in that repository.",
+    )
