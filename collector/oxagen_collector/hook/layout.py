@@ -1,0 +1,5 @@
+"""The hook's files, relative to the home folder."""
+
+INDEX = "index.sqlite"
+LAUNCHER = "oxagen-hook.sh"
+FAILURE = "hook-failure.txt"

@@ -1,0 +1,139 @@
+"""Editing JSON in place, comments and trailing commas included. Removing what was appended gives the text back."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from oxagen_steering.errors import BadInput
+
+_TRIVIA = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
+_SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|true|false|null|-?[0-9][0-9.eE+-]*')
+_INDENT = re.compile(r"[ \t]*")
+_CLOSERS = {"{": "}", "[": "]"}
+_WHITESPACE = " \t\r\n"
+_DEEPEST = 100
+
+
+@dataclass
+class Node:
+    start: int
+    end: int = 0
+    value: Any = None
+    children: list["Node"] = field(default_factory=list)
+    key: str | None = None
+    item_start: int = 0
+    """Where its key starts in an object, and `start` in an array."""
+    comma: int | None = None
+    """Where the comma after it is."""
+
+    def find(self, *keys: str) -> "Node | None":
+        """Of two members with one key the last counts, as in JavaScript."""
+        if not keys:
+            return self
+        child = next((child for child in reversed(self.children) if child.key == keys[0]), None)
+        return child.find(*keys[1:]) if child else None
+
+
+def parse(text: str) -> Node:
+    root = _parse_value(text, _skip(text, 0), 0)
+    if (end := _skip(text, root.end)) != len(text):
+        raise _unexpected(text, end)
+    return root
+
+
+def append(text: str, container: Node, value: object, key: str | None = None) -> str:
+    """Add a last item, laid out like its neighbours."""
+    closer = container.end - 1
+    at = len(text[:closer].rstrip(_WHITESPACE))
+    last = container.children[-1] if container.children else None
+    newline = "\r\n" if "\r\n" in text else "\n"
+    label = "" if key is None else f"{json.dumps(key)}: "
+    on_one_line = "\n" not in text[at:closer] and "\r" not in text[at:closer]
+    if on_one_line and (text[container.start + 1 : closer].strip() or _is_compact(text)):
+        item = (" " if last else "") + label + json.dumps(value)
+    else:
+        step, outer = _indent_step(text), _indent_at(text, container.start)
+        indent = _indent_at(text, last.item_start) if last else outer + step
+        item = f"\n{label}{json.dumps(value, indent=step)}".replace("\n", newline + indent)
+        item += newline + outer if on_one_line else ""
+    if last is None:
+        return text[:at] + item + text[at:]
+    if last.comma is not None:
+        return f"{text[:at]}{item},{text[at:]}"
+    return f"{text[: last.end]},{text[last.end : at]}{item}{text[at:]}"
+
+
+def remove(text: str, container: Node, item: Node) -> str:
+    """Take out one item and one comma, and leave the comments around it."""
+    before = text[: item.item_start]
+    after = text[item.end :] if item.comma is None else text[item.end : item.comma] + text[item.comma + 1 :]
+    trimmed = before.rstrip(_WHITESPACE)
+    # The line break before the item may be all that ends a comment.
+    if after.startswith(("\r", "\n")) or "//" not in trimmed.rpartition("\n")[2] or "\n" not in before[len(trimmed) :]:
+        before = trimmed
+    if item.comma is None and len(container.children) > 1 and (comma := container.children[-2].comma) is not None:
+        before = before[:comma] + before[comma + 1 :]
+    return before + after
+
+
+def _parse_value(text: str, at: int, depth: int) -> Node:
+    if text[at : at + 1] in _CLOSERS and depth < _DEEPEST:
+        return _parse_container(text, at, depth)
+    if scalar := _SCALAR.match(text, at):
+        try:
+            return Node(at, scalar.end(), json.loads(scalar[0]))
+        except ValueError:
+            pass
+    raise _unexpected(text, at)
+
+
+def _parse_container(text: str, start: int, depth: int) -> Node:
+    node, closer = Node(start), _CLOSERS[text[start]]
+    at = _skip(text, start + 1)
+    while not text.startswith(closer, at):
+        if node.children and node.children[-1].comma is None:
+            raise _unexpected(text, at)
+        key, value_start = _parse_key(text, at) if closer == "}" else (None, at)
+        child = _parse_value(text, value_start, depth + 1)
+        child.key, child.item_start = key, at
+        node.children.append(child)
+        if text.startswith(",", at := _skip(text, child.end)):
+            child.comma, at = at, _skip(text, at + 1)
+    node.end = at + 1
+    node.value = {c.key: c.value for c in node.children} if closer == "}" else [c.value for c in node.children]
+    return node
+
+
+def _parse_key(text: str, at: int) -> tuple[str, int]:
+    if not text.startswith('"', at):
+        raise _unexpected(text, at)
+    key = _parse_value(text, at, 0)
+    if not text.startswith(":", colon := _skip(text, key.end)):
+        raise _unexpected(text, colon)
+    return key.value, _skip(text, colon + 1)
+
+
+def _skip(text: str, at: int) -> int:
+    trivia = _TRIVIA.match(text, at)
+    return trivia.end() if trivia else at
+
+
+def _unexpected(text: str, at: int) -> BadInput:
+    line = text.count("\n", 0, at) + 1
+    what = f"unexpected {text[at]!r} on line {line}" if at < len(text) else "it ends too soon"
+    return BadInput(f"It is not valid JSON: {what}.", "Correct it and run this again.", line=line)
+
+
+def _is_compact(text: str) -> bool:
+    return "\n" not in text.strip() and ":" in text
+
+
+def _indent_step(text: str) -> str:
+    first = re.search(r'^([ \t]+)"', text, re.MULTILINE)
+    return first[1] if first else "  "
+
+
+def _indent_at(text: str, at: int) -> str:
+    indent = _INDENT.match(text, text.rfind("\n", 0, at) + 1)
+    return indent[0] if indent else ""

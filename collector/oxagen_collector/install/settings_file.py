@@ -1,0 +1,48 @@
+"""A harness's settings file, written back in the encoding that it came in."""
+
+import codecs
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from oxagen_steering.errors import BadInput
+from oxagen_steering.files import check_size, write_atomically
+from oxagen_steering.limits import MIB
+
+_LARGEST = 8 * MIB
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    path: Path
+    exists: bool
+    text: str = ""
+    mark: bytes = b""
+
+    @classmethod
+    def read(cls, path: Path) -> "SettingsFile":
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            return cls(path, exists=False)
+        if not stat.S_ISREG(status.st_mode):
+            raise BadInput("It is not a regular file.", "Move it aside and run this again.")
+        check_size(status.st_size, _LARGEST)
+        data = path.read_bytes()
+        mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
+        try:
+            return cls(path, True, data.removeprefix(mark).decode(_MARKS.get(mark, "utf-8")), mark)
+        except UnicodeDecodeError as error:
+            raise BadInput("It is not UTF-8 text.", "Save it as UTF-8 and run this again.") from error
+
+    def check_writable(self) -> None:
+        """Replacing a file needs no permission on the file itself, but read-only is how a person says hands off."""
+        if self.exists and not (os.access(self.path, os.W_OK) and self.path.stat().st_mode & 0o222):
+            raise BadInput("It is read-only.", "Make it writable and run this again.")
+
+    def write(self, text: str) -> None:
+        if SettingsFile.read(self.path) != self:
+            raise BadInput("Another program changed it just now.", "Run this again.")
+        write_atomically(self.path, self.mark + text.encode(_MARKS.get(self.mark, "utf-8")))

@@ -1,0 +1,105 @@
+"""Building the keyword index from merged records."""
+
+import sqlite3
+import time
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from oxagen_steering.messages.workspace import Workspace
+from oxagen_steering.recall.entries import short_entry, whole_entry
+from oxagen_steering.recall.index import EVERY_REPOSITORY, FORMAT
+from oxagen_steering.recall.ranking import FULL_STRENGTH
+from oxagen_steering.recall.terms import terms
+from oxagen_steering.recall.words import COMMON_WORDS
+from oxagen_steering.record import Record
+from oxagen_steering.settings import RecallSettings
+
+_SCHEMA = f"""
+PRAGMA journal_mode = OFF;
+PRAGMA user_version = {FORMAT};
+CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE scopes (scope TEXT PRIMARY KEY, records INTEGER) WITHOUT ROWID;
+CREATE TABLE records (number INTEGER PRIMARY KEY, path TEXT, whole TEXT, short TEXT);
+CREATE TABLE postings (term TEXT, scope TEXT, numbers BLOB, strengths BLOB, PRIMARY KEY (term, scope));
+"""
+_COMMON_TERMS = frozenset(terms(COMMON_WORDS))
+_COMMON_SHARE = 0.3
+_SATURATION = 0.8
+# A record's opening says what it is about. All that follows weighs no more than this many terms of the opening.
+_OPENING_TERMS = 40
+_LARGEST_INTEGER = 2**31
+
+
+def build_index(
+    path: Path, records: Sequence[Record], revision: str, workspace: Workspace, settings: RecallSettings
+) -> None:
+    """Write a new file at `path`. Putting it in the old index's place is the caller's job."""
+    facts = {
+        "revision": revision,
+        "configuration": describe_configuration(workspace, settings),
+        "built_at": time.time(),
+        "records": len(records),
+        "repositories": " ".join(workspace.repos),
+        "personal": workspace.personal,
+        "max_records": min(settings.max_records, _LARGEST_INTEGER),
+        "max_tokens": min(settings.max_tokens, _LARGEST_INTEGER),
+    }
+    # A subagent's records never reach the main agent, and only the main agent gets prompts.
+    shared = sorted((record for record in records if not record.agents), key=lambda record: record.path)
+    scopes = Counter(scope for record in shared for scope in _scopes(record))
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript(_SCHEMA)
+        database.executemany("INSERT INTO facts VALUES (?, ?)", facts.items())
+        database.executemany("INSERT INTO scopes VALUES (?, ?)", scopes.items())
+        database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", _record_rows(shared, workspace.steering))
+        database.executemany("INSERT INTO postings VALUES (?, ?, ?, ?)", _posting_rows(shared))
+
+
+def describe_configuration(workspace: Workspace, settings: RecallSettings) -> str:
+    """Everything besides the records that an index depends on."""
+    return workspace.model_dump_json() + settings.model_dump_json()
+
+
+def term_strengths(record: Record) -> dict[str, int]:
+    """How much each term says about this record. Repeats add less and less, as in BM25."""
+    body = terms(record.statement)
+    opening, rest = body[:_OPENING_TERMS], body[_OPENING_TERMS:]
+    mentions: defaultdict[str, float] = defaultdict(float)
+    for term in opening + terms("\n".join([record.description or "", record.when or "", *record.cues])):
+        mentions[term] += 1
+    for term in rest:
+        mentions[term] += _OPENING_TERMS / len(body)
+    strengths = {term: _strength(term, count) for term, count in mentions.items()}
+    return {term: strength for term, strength in strengths.items() if strength}
+
+
+def _strength(term: str, mentions: float) -> int:
+    share = _COMMON_SHARE if term in _COMMON_TERMS else 1
+    return round(FULL_STRENGTH * share * mentions * (1 + _SATURATION) / (mentions + _SATURATION))
+
+
+def _scopes(record: Record) -> set[str]:
+    return set(record.repos) or {EVERY_REPOSITORY}
+
+
+def _record_rows(records: Sequence[Record], steering: str) -> Iterator[tuple[int, str, str, str | None]]:
+    for number, record in enumerate(records):
+        whole, short = whole_entry(record), short_entry(record, steering)
+        yield number, record.path, whole, None if short == whole else short
+
+
+def _posting_rows(records: Sequence[Record]) -> Iterator[tuple[str, str, bytes, bytes]]:
+    postings: defaultdict[tuple[str, str], tuple[array[int], bytearray]]
+    postings = defaultdict(lambda: (array("I"), bytearray()))
+    for number, record in enumerate(records):
+        scopes = _scopes(record)
+        for term, strength in term_strengths(record).items():
+            for scope in scopes:
+                numbers, strengths = postings[term, scope]
+                numbers.append(number)
+                strengths.append(strength)
+    for (term, scope), (numbers, strengths) in sorted(postings.items()):
+        yield term, scope, numbers.tobytes(), bytes(strengths)
