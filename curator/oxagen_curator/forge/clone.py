@@ -75,9 +75,17 @@ class Clone:
             write_atomically(self.folder / _DEFAULT_BRANCH_FILE, _encode(current))
 
     def fetch_refs(self, *refs: str) -> None:
+        self._fetch([f"+{ref}:{ref}" for ref in refs])
+
+    def fetch_commit(self, commit: str) -> None:
+        """For a commit that may be on no branch any more."""
+        if not self.has(commit):
+            self._fetch([_sha(commit)])
+
+    def _fetch(self, refspecs: list[str]) -> None:
         self._refs = None
         options = ["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--update-shallow"]
-        result = self.remote.call(self.git, options, [f"+{ref}:{ref}" for ref in refs])
+        result = self.remote.call(self.git, options, refspecs)
         if result.status:
             raise self.remote.failure("fetch", result)
 
