@@ -1,0 +1,62 @@
+"""Changing a workspace's repositories and where its records live."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, delete, select, update
+
+from oxagen_curator.context import Context
+from oxagen_curator.forge.connect import create_local_repository, resolve_steering
+from oxagen_curator.memories.linking import link_all
+from oxagen_curator.memories.states import move
+from oxagen_curator.proposals.desk import desk_for, steering_lock
+from oxagen_curator.published import store_records
+from oxagen_curator.store.schema import memories, pull_requests, workspaces
+from oxagen_curator.workspace import steering_identity
+from oxagen_steering.messages.workspace import Workspace, WorkspaceChange
+
+
+def configure_workspace(context: Context, change: WorkspaceChange) -> Workspace:
+    with steering_lock(context):
+        with context.database.read() as connection:
+            old = context.workspace(connection)
+        new = _changed(old, change)
+        files = None
+        if change.steering is not None or (new.forge, new.api_url) != (old.forge, old.api_url):
+            with desk_for(context, new) as desk:
+                files = desk.reader.files(desk.base)
+        with context.database.write() as connection:
+            values = new.model_dump(mode="json", exclude={"id"})
+            connection.execute(update(workspaces).where(workspaces.c.id == new.id).values(values))
+            if (steering_identity(new), new.forge) != (steering_identity(old), old.forge):
+                _leave_repository(context, connection)
+            if files is not None:
+                store_records(context, connection, files)
+                link_all(context, connection)
+    return new
+
+
+def _changed(old: Workspace, change: WorkspaceChange) -> Workspace:
+    values: dict[str, object] = {}
+    if change.repos is not None:
+        values["repos"] = tuple(dict.fromkeys(change.repos))
+    if change.personal is not None:
+        values["personal"] = change.personal
+    if (change.steering, change.forge, change.api_url) != (None, None, None):
+        # What was said of the old repository's forge says nothing about another's.
+        staying = change.steering in (None, old.steering)
+        forge = change.forge or (old.forge if staying else "auto")
+        api_url = old.api_url if change.api_url is None and staying else change.api_url or None
+        steering = resolve_steering(old.steering if change.steering is None else change.steering, forge, api_url)
+        folder = Path(steering.location)
+        if folder.is_absolute() and (not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))):
+            create_local_repository(folder)
+        values |= {"steering": steering.location, "forge": steering.forge, "api_url": steering.api_url}
+    return old.model_copy(update=values)
+
+
+def _leave_repository(context: Context, connection: Connection) -> None:
+    """What was proposed or merged in the old repository waits again, unless the new one says it too."""
+    ours = select(memories.c.id).where(memories.c.workspace_id == context.workspace_id)
+    proposed = connection.scalars(ours.where(memories.c.state.in_(("in_pr", "promoted")))).all()
+    move(connection, proposed, "waiting", context.now(), only_from=("in_pr", "promoted"))
+    connection.execute(delete(pull_requests).filter_by(workspace_id=context.workspace_id, state="open"))

@@ -1,0 +1,51 @@
+"""Everything known about one memory."""
+
+from sqlalchemy import Connection, select
+
+from oxagen_curator.context import Context
+from oxagen_curator.memories.listing import describe
+from oxagen_curator.memories.ranking import USES, select_uses
+from oxagen_curator.memories.scope import find_memory
+from oxagen_curator.memories.states import last_citing
+from oxagen_curator.store.database import AnyRow
+from oxagen_curator.store.schema import contacts, earlier_texts, groups, hosts, memories, rejections
+from oxagen_steering.messages.memories import Dismissal, MemoryDetail, RunUse
+from oxagen_steering.messages.proposals import PullRequestSummary
+
+
+def show_memory(context: Context, typed_id: str) -> MemoryDetail:
+    with context.database.read() as connection:
+        memory = find_memory(context, connection, typed_id)
+        group = connection.execute(select(groups).where(groups.c.id == memory.group_id)).one()
+        twins = select(memories.c.id).where(memories.c.group_id == group.id, memories.c.id != memory.id).order_by("id")
+        its_host = (hosts.c.workspace_id == context.workspace_id) & (hosts.c.id == memory.host_id)
+        host = connection.execute(select(hosts).where(its_host)).one()
+        loads = select(contacts).where(contacts.c.memory_id == memory.id, contacts.c.how == "index_load")
+        history = select(earlier_texts).where(earlier_texts.c.memory_id == memory.id).order_by(earlier_texts.c.id)
+        pull = last_citing(connection, memory.id)
+        details = {
+            "source": memory.path,
+            "host": host.name,
+            "person": host.person,
+            "runs": _runs(connection, group.id),
+            "index_loads": [row._asdict() for row in connection.execute(loads.order_by(contacts.c.at.desc()))],
+            "pull_request": PullRequestSummary.model_validate(pull._asdict()) if pull else None,
+            "record": memory.record,
+            "imported_by": None,
+            "dismissal": _dismissal(connection, memory),
+            "history": [row._asdict() for row in connection.execute(history)],
+        }
+        return MemoryDetail.model_validate(dict(describe(memory, group, connection.scalars(twins).all())) | details)
+
+
+def _runs(connection: Connection, group_id: str) -> list[RunUse]:
+    uses = connection.execute(select_uses().where(memories.c.group_id == group_id)).all()
+    weakest_first = sorted(uses, key=lambda use: (-USES.index(use.how), use.at))
+    strongest = {use.run: RunUse(run=use.run, how=use.how, at=use.at) for use in weakest_first}
+    return sorted(strongest.values(), key=lambda use: use.at, reverse=True)
+
+
+def _dismissal(connection: Connection, memory: AnyRow) -> Dismissal | None:
+    query = select(rejections).where(rejections.c.memory_id == memory.id, rejections.c.cause == "dismissed")
+    row = connection.execute(query.order_by(rejections.c.id.desc())).first()
+    return Dismissal(by=row.person, at=row.at, reason=row.reason, note=row.note) if row else None

@@ -1,0 +1,54 @@
+"""Applies one upload from a host."""
+
+from sqlalchemy import Connection
+
+from oxagen_curator.context import Context
+from oxagen_curator.memories.linking import link_memories
+from oxagen_curator.memories.notes import store_notes
+from oxagen_curator.memories.ranking import rerank
+from oxagen_curator.memories.retirement import mark_missing, retire
+from oxagen_curator.memories.scope import admits, scope_of
+from oxagen_curator.memories.signals import store_signals
+from oxagen_curator.store.database import upsert
+from oxagen_curator.store.schema import hosts
+from oxagen_steering.messages.base import Problem
+from oxagen_steering.messages.uploads import Host, Note, Receipt, Signal, Upload
+from oxagen_steering.messages.workspace import Workspace
+
+
+def ingest(context: Context, upload: Upload) -> Receipt:
+    host_id = upload.host.id
+    with context.database.write() as connection:
+        workspace = context.workspace(connection)
+        _note_host(context, connection, upload.host)
+        objections = [(note, _objection(workspace, note)) for note in upload.notes]
+        notes = [note for note, objection in objections if not objection]
+        authors = [Signal(key=n.key, run=n.origin_run, how="write", at=n.written_at) for n in notes if n.origin_run]
+
+        stored = store_notes(context, connection, host_id, notes)
+        signalled = store_signals(context, connection, host_id, [*authors, *upload.signals])
+        mark_missing(context, connection, host_id, upload.inventories)
+        link_memories(context, connection, [*stored.added, *stored.edited, *stored.revived, *signalled.revived])
+        rerank(connection, context.workspace_id, stored.groups | signalled.groups)
+        return Receipt(
+            added=len(stored.added),
+            edited=len(stored.edited),
+            revived=len(stored.revived) + len(signalled.revived),
+            retired=len(retire(context, connection)),
+            uses=signalled.uses,
+            refused=tuple(Problem(subject=note.path, message=objection) for note, objection in objections if objection),
+        )
+
+
+def _objection(workspace: Workspace, note: Note) -> str | None:
+    if not note.statement.strip():
+        return "It has no text."
+    if not admits(workspace, scope_of(note.repositories), note.personal):
+        return "It is outside the workspace."
+    return None
+
+
+def _note_host(context: Context, connection: Connection, host: Host) -> None:
+    latest = {"name": host.name, "person": context.person, "seen_at": context.now()}
+    write = upsert(hosts).values(workspace_id=context.workspace_id, id=host.id, **latest)
+    connection.execute(write.on_conflict_do_update(index_elements=list(hosts.primary_key), set_=latest))

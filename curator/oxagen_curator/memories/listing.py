@@ -1,0 +1,76 @@
+"""The ranked list: one row for each group that has a member matching the filters."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import ColumnElement, Connection, and_, exists, func, or_, select
+
+from oxagen_curator.context import Context
+from oxagen_curator.memories.scope import known_scopes, visible
+from oxagen_curator.store.database import AnyRow, batches
+from oxagen_curator.store.ids import SHORT_ID_LENGTH
+from oxagen_curator.store.schema import EPOCH, groups, memories
+from oxagen_steering.messages.memories import MemoryPage, MemoryQuery, MemoryRow
+from oxagen_steering.repository import repository_name
+
+# A row shows the member that a person can still act on.
+_STATE_ORDER = ("waiting", "in_pr", "promoted", "dismissed", "retired")
+
+
+def list_memories(context: Context, query: MemoryQuery) -> MemoryPage:
+    with context.database.read() as connection:
+        matching = _filters(context, connection, query)
+        listed = (groups.c.workspace_id == context.workspace_id) & exists().where(
+            memories.c.group_id == groups.c.id, matching
+        )
+        rank = [column.desc() for column in groups.c["uses", "last_used_at", "captured_at", "id"]]
+        page = select(groups).where(listed).order_by(*rank).limit(query.limit).offset(query.offset)
+        return MemoryPage(
+            total=connection.execute(select(func.count()).select_from(groups).where(listed)).scalar_one(),
+            rows=tuple(
+                row for batch in batches(connection.execute(page).all()) for row in _rows(connection, batch, matching)
+            ),
+        )
+
+
+def _filters(context: Context, connection: Connection, query: MemoryQuery) -> ColumnElement[bool]:
+    conditions = [visible(context, connection)]
+    for column, wanted in (("state", query.states), ("harness", query.harnesses), ("type", query.types)):
+        if wanted:
+            conditions.append(memories.c[column].in_(_folded(wanted)))
+    if agents := _folded(query.agents):
+        by_id = [memories.c.agent_id.startswith(agent, autoescape=True) for agent in agents if agent.startswith("agt_")]
+        conditions.append(or_(func.lower(memories.c.subagent).in_(agents), *by_id))
+    if query.repositories:
+        endings = tuple(f"/{repository_name(name) or name}" for name in _folded(query.repositories))
+        scopes = [scope for scope, _ in known_scopes(context, connection)]
+        named = [scope for scope in scopes if any(f"/{name}".endswith(endings) for name in scope.split())]
+        conditions.append(memories.c.scope.in_(named))
+    return and_(*conditions)
+
+
+def _folded(values: Iterable[str]) -> list[str]:
+    return [value.strip().lower() for value in values]
+
+
+def _rows(connection: Connection, page: Sequence[AnyRow], matching: ColumnElement[bool]) -> list[MemoryRow]:
+    query = select(memories.c["id", "group_id", "state"]).where(memories.c.group_id.in_([group.id for group in page]))
+    found = connection.execute(query.where(matching)).all()
+    members = defaultdict(list)
+    for member in sorted(found, key=lambda member: (_STATE_ORDER.index(member.state), member.id)):
+        members[member.group_id].append(member.id)
+    leaders = select(memories).where(memories.c.id.in_([ids[0] for ids in members.values()]))
+    shown = {memory.group_id: memory for memory in connection.execute(leaders)}
+    return [describe(shown[group.id], group, members[group.id][1:]) for group in page]
+
+
+def describe(memory: AnyRow, group: AnyRow, same: Sequence[str]) -> MemoryRow:
+    derived = {
+        "short_id": memory.id[:SHORT_ID_LENGTH],
+        "agent": memory.agent_id,
+        "repositories": memory.scope.split(),
+        "uses": group.uses if group.has_signal else None,
+        "same": same,
+        "last_used_at": None if group.last_used_at == EPOCH else group.last_used_at,
+    }
+    return MemoryRow.model_validate(memory._asdict() | derived)

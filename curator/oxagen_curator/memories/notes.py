@@ -1,0 +1,105 @@
+"""Turns uploaded notes into new, edited or revived memories."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, exists, insert, select, update
+
+from oxagen_curator.context import Context
+from oxagen_curator.memories.scope import scope_of
+from oxagen_curator.store.database import AnyRow, batches
+from oxagen_curator.store.ids import digest, memory_ids
+from oxagen_curator.store.schema import citations, earlier_texts, memories, proposals
+from oxagen_steering.messages.uploads import Note
+from oxagen_steering.sameness import fingerprint
+
+
+@dataclass
+class NoteChanges:
+    added: list[str] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
+    revived: list[str] = field(default_factory=list)
+    groups: set[str] = field(default_factory=set)
+    """Those that gained or lost a member."""
+
+
+def host_digest(context: Context, host_id: str, name: str) -> str:
+    """Two hosts may have the very same paths."""
+    return digest(context.workspace_id, host_id, name)
+
+
+def memories_by_key(connection: Connection, keys: Iterable[str], *columns: Any) -> dict[str, list[AnyRow]]:
+    """Oldest first. A key has several memories when its note was edited after a pull request cited it."""
+    found = defaultdict(list)
+    for batch in batches(set(keys)):
+        for row in connection.execute(select(*columns).where(memories.c.key.in_(batch)).order_by(memories.c.id)):
+            found[row.key].append(row)
+    return found
+
+
+def store_notes(context: Context, connection: Connection, host_id: str, notes: Sequence[Note]) -> NoteChanges:
+    now = context.now()
+    by_key = {host_digest(context, host_id, note.key): note for note in notes}
+    known = memories_by_key(connection, by_key, memories)
+    ids = memory_ids(connection, now)
+    changes, fresh = NoteChanges(), []
+    for key, note in by_key.items():
+        values = _columns(context, host_id, note)
+        old = known[key][-1] if key in known else None
+        reworded = old is not None and old.fingerprint != values["fingerprint"]
+        if old is not None and not (reworded and _is_cited(connection, old)):
+            _update(context, connection, old, note, values, changes)
+            continue
+        if old is not None:
+            connection.execute(update(memories).where(memories.c.id == old.id).values(present=False))
+        times = {"captured_at": min(note.written_at, now), "active_at": now}
+        fresh.append({**values, **times, "id": next(ids), "key": key, "state": "waiting"})
+    if fresh:
+        connection.execute(insert(memories), fresh)
+    changes.added = [row["id"] for row in fresh]
+    changes.groups |= {row["group_id"] for row in fresh}
+    return changes
+
+
+def _columns(context: Context, host_id: str, note: Note) -> dict[str, Any]:
+    scope, text = scope_of(note.repositories), fingerprint(note.statement)
+    copied = {"statement", "description", "name", "path", "harness", "subagent", "personal", "has_signal"}
+    return note.model_dump(include=copied) | {
+        "workspace_id": context.workspace_id,
+        "host_id": host_id,
+        "source": host_digest(context, host_id, note.source),
+        "agent_id": "agt_" + digest(host_id, note.harness, note.subagent or "")[:12],
+        "type": note.type.strip().lower() if note.type else None,
+        "scope": scope,
+        "fingerprint": text,
+        "group_id": digest(context.workspace_id, scope, str(note.personal), text),
+        "present": True,
+    }
+
+
+def _is_cited(connection: Connection, memory: AnyRow) -> bool:
+    """A reviewer has seen, or is about to see, this very text."""
+    pending = exists().where(
+        citations.c.memory_id == memory.id, citations.c.proposal_id == proposals.c.id, proposals.c.pending
+    )
+    return memory.state in ("in_pr", "promoted") or bool(connection.scalar(select(pending)))
+
+
+def _update(
+    context: Context, connection: Connection, old: AnyRow, note: Note, values: dict[str, Any], changes: NoteChanges
+) -> None:
+    now = context.now()
+    changed = {name: value for name, value in values.items() if old._mapping[name] != value}
+    if "statement" in changed:
+        connection.execute(insert(earlier_texts).values(memory_id=old.id, statement=old.statement, replaced_at=now))
+        changed |= {"captured_at": min(note.written_at, now), "active_at": now}
+        changes.edited.append(old.id)
+    # Sending an unchanged note again must not undo a retirement by age.
+    if old.state == "retired" and changed.keys() & {"statement", "present"}:
+        changed |= {"state": "waiting", "active_at": now}
+        changes.revived.append(old.id)
+    if changed:
+        connection.execute(update(memories).where(memories.c.id == old.id).values(changed))
+        changes.groups |= {old.group_id, values["group_id"]}

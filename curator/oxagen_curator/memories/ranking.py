@@ -1,0 +1,41 @@
+"""Keeps each group's rank in step with its members and their uses."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, Integer, Select, cast, delete, exists, func, insert, select
+
+from oxagen_curator.store.database import batches
+from oxagen_curator.store.schema import EPOCH, contacts, groups, memories
+
+# Strongest evidence first.
+USES = ("citation", "read", "repeat")
+
+
+def select_uses() -> Select[str, str, str, object]:
+    """Group, run, how and when, for every contact that counts. A run that wrote a memory is not using it."""
+    own = contacts.alias("own")
+    wrote_it = exists().where(
+        own.c.memory_id == contacts.c.memory_id, own.c.run == contacts.c.run, own.c.how == "write"
+    )
+    columns = select(memories.c.group_id, contacts.c.run, contacts.c.how, contacts.c.at)
+    return columns.select_from(memories.join(contacts)).where(contacts.c.how.in_(USES), ~wrote_it)
+
+
+def rerank(connection: Connection, workspace_id: str, group_ids: Iterable[str]) -> None:
+    """Also makes the groups that are new and removes those left empty."""
+    for batch in batches(set(group_ids)):
+        members = memories.c.group_id.in_(batch)
+        uses = select_uses().where(members).subquery()
+        counted = select(uses.c.group_id, func.count(uses.c.run.distinct()), func.max(uses.c.at)).group_by("group_id")
+        used = {group: (runs, at) for group, runs, at in connection.execute(counted)}
+        summary = select(
+            memories.c.group_id, func.max(memories.c.captured_at), func.max(cast(memories.c.has_signal, Integer))
+        )
+        rows = []
+        for group, captured_at, has_signal in connection.execute(summary.where(members).group_by("group_id")):
+            runs, last_used_at = used.get(group, (0, EPOCH))
+            rank = {"uses": runs, "last_used_at": last_used_at, "captured_at": captured_at}
+            rows.append({"id": group, "workspace_id": workspace_id, "has_signal": bool(has_signal or runs), **rank})
+        connection.execute(delete(groups).where(groups.c.id.in_(batch)))
+        if rows:
+            connection.execute(insert(groups), rows)

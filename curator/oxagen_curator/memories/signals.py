@@ -1,0 +1,95 @@
+"""Records which runs touched which memories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select, update
+
+from oxagen_curator.context import Context
+from oxagen_curator.memories.notes import host_digest, memories_by_key
+from oxagen_curator.memories.ranking import USES
+from oxagen_curator.memories.states import move
+from oxagen_curator.store.database import AnyRow, batches, upsert
+from oxagen_curator.store.schema import EPOCH, contacts, memories
+from oxagen_steering.messages.uploads import Signal
+
+
+class _Contact(NamedTuple):
+    memory_id: str
+    run: str
+    how: str
+
+
+@dataclass
+class SignalChanges:
+    uses: int = 0
+    revived: list[str] = field(default_factory=list)
+    groups: set[str] = field(default_factory=set)
+
+
+def store_signals(context: Context, connection: Connection, host_id: str, signals: Sequence[Signal]) -> SignalChanges:
+    now = context.now()
+    keyed = [(host_digest(context, host_id, signal.key), signal) for signal in signals]
+    columns = memories.c["id", "key", "group_id", "state", "captured_at", "active_at"]
+    known = memories_by_key(connection, (key for key, _ in keyed), columns)
+    touched = {memory.id: memory for versions in known.values() for memory in versions}
+    seen: dict[_Contact, datetime] = {}
+    for key, signal in keyed:
+        for memory in _concerned(known.get(key, []), signal):
+            contact = _Contact(memory.id, signal.run, signal.how)
+            # A clock that ran ahead must not pin a memory to the top, or keep it from ageing.
+            seen[contact] = max(seen.get(contact, EPOCH), min(signal.at, now))
+    stored = _stored_contacts(connection, seen)
+    newer = {contact: at for contact, at in seen.items() if contact not in stored or at > stored[contact]}
+    if not newer:
+        return SignalChanges()
+    write = upsert(contacts)
+    write = write.on_conflict_do_update(index_elements=list(contacts.primary_key), set_={"at": write.excluded.at})
+    connection.execute(write, [{**contact._asdict(), "at": at} for contact, at in newer.items()])
+
+    authors = {contact[:2] for contact in (*stored, *seen) if contact.how == "write"}
+    uses = {contact: at for contact, at in newer.items() if contact.how in USES and contact[:2] not in authors}
+    counted = {contact[:2] for contact in stored if contact.how in USES}
+    return SignalChanges(
+        uses=len({contact[:2] for contact in uses} - counted),
+        revived=_keep_alive(connection, uses, touched, now),
+        groups={touched[contact.memory_id].group_id for contact in newer if contact.how != "index_load"},
+    )
+
+
+def _concerned(versions: list[AnyRow], signal: Signal) -> list[AnyRow]:
+    """A use belongs to the text that the note had at the time. An editor reads the old text and writes the new."""
+    if signal.how == "write":
+        return versions
+    return [memory for memory in versions if memory.captured_at <= signal.at][-1:] or versions[:1]
+
+
+def _stored_contacts(connection: Connection, wanted: dict[_Contact, datetime]) -> dict[_Contact, datetime]:
+    stored = {}
+    for batch in batches(wanted):
+        ids, runs = {contact.memory_id for contact in batch}, {contact.run for contact in batch}
+        query = select(contacts).where(contacts.c.memory_id.in_(ids), contacts.c.run.in_(runs))
+        stored |= {_Contact(row.memory_id, row.run, row.how): row.at for row in connection.execute(query)}
+    return stored
+
+
+def _keep_alive(
+    connection: Connection, uses: dict[_Contact, datetime], touched: dict[str, AnyRow], now: datetime
+) -> list[str]:
+    """Restart the age of used memories, and revive those that were used after they retired."""
+    latest: dict[str, datetime] = {}
+    for contact, at in uses.items():
+        if at > latest.get(contact.memory_id, touched[contact.memory_id].active_at):
+            latest[contact.memory_id] = at
+    if not latest:
+        return []
+    connection.execute(
+        update(memories).where(memories.c.id == bindparam("memory")).values(active_at=bindparam("used")),
+        [{"memory": memory_id, "used": at} for memory_id, at in latest.items()],
+    )
+    retired = [memory_id for memory_id in latest if touched[memory_id].state == "retired"]
+    for batch in batches(retired):
+        connection.execute(update(memories).where(memories.c.id.in_(batch)).values(present=True))
+    return move(connection, retired, "waiting", now, only_from=("retired",))

@@ -1,0 +1,1 @@
+"""From chosen memories to a pull request, and from its outcome back to the memories."""

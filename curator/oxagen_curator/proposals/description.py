@@ -1,0 +1,138 @@
+"""A pull request's title and body: each record with the evidence that a reviewer needs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from sqlalchemy import Connection, select
+
+from oxagen_curator.context import Context
+from oxagen_curator.forge.protocol import PullRequest
+from oxagen_curator.memories.ranking import select_uses
+from oxagen_curator.proposals import book
+from oxagen_curator.proposals.desk import Desk
+from oxagen_curator.published import valid_records
+from oxagen_curator.store.database import batches
+from oxagen_curator.store.schema import hosts, memories
+from oxagen_steering.errors import OxagenError
+from oxagen_steering.messages.proposals import ProposedRecord
+from oxagen_steering.record import Record
+
+_BEGIN, _END = "<!-- oxagen:begin -->", "<!-- oxagen:end -->"
+_OUR_TITLE = re.compile(r"Propose \d+ steering records?")
+# GitHub takes 65,536 characters; the rest is left for what people add.
+_ROOM = 58_000
+# Characters of each statement, tried in turn. With 0 a record gets one line.
+_DETAIL_LEVELS = (4000, 600, 150, 0)
+# A squash merge copies the body into a commit message, where code spans protect nothing.
+_MENTION_OR_CLOSING = re.compile(
+    r"(?<!\w)@(?=\w)|\b(?:clos|fi|resolv)(?=(?:e[sd]?|x(?:e[sd])?)\W+(?:\S*#\d|https?:|GH-\d))|<(?=!-- oxagen)", re.I
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    record: ProposedRecord
+    runs: int | None
+    authors: list[str]
+
+
+def as_proposed(record: Record, reason: str = "", force_words: str | None = None) -> ProposedRecord:
+    explained = {"memories": record.memories, "reason": reason, "force_words": force_words}
+    return ProposedRecord.model_validate(dict(record) | explained)
+
+
+def standing_records(desk: Desk, pull_id: str, head: str) -> list[ProposedRecord]:
+    """The branch's records as reviewers have left them, with our reasons where those still apply."""
+    standing = valid_records(desk.proposed(head))
+    described = {record.path: as_proposed(record, "Set by a reviewer.") for record in standing}
+    for proposal in book.proposals_of(desk.context, pull_id):
+        mine, found = proposal.record, proposal.locate(standing)
+        if found and (found.kind, found.force) == (mine.kind, mine.force):
+            described[found.path] = as_proposed(found, mine.reason, mine.force_words)
+    return list(described.values())
+
+
+def refresh_description(desk: Desk, pull: PullRequest) -> str | None:
+    """Describe the branch as it now stands. Returns a warning if the forge would not take it; a later sync retries."""
+    row, head = book.find_pull(desk.context, pull.number), desk.head_of(pull)
+    if row.described == head:
+        return None
+    title, body = describe(desk.context, standing_records(desk, row.id, head))
+    title, body = title if _OUR_TITLE.fullmatch(pull.title) else pull.title, _splice(pull.body, body)
+    warning = None
+    try:
+        if (title, body) != (pull.title, pull.body):
+            desk.forge.edit(pull.number, title, body)
+    except OxagenError as error:
+        warning = f"The description is out of date until the next `oxagen sync`: {error.cause}"
+    paths = list(desk.proposed(head))
+    with desk.context.database.write() as connection:
+        book.change_pull(connection, row.id, paths=paths, described=None if warning else head)
+    return warning
+
+
+def _splice(body: str, ours: str) -> str:
+    """Whatever people wrote around our part stays."""
+    before, begins, rest = body.partition(_BEGIN)
+    _, ends, after = rest.partition(_END)
+    return before + ours + after if begins and ends else f"{body}\n\n{ours}".lstrip()
+
+
+def describe(context: Context, records: Sequence[ProposedRecord]) -> tuple[str, str]:
+    with context.database.read() as connection:
+        evidence = [_gather(connection, record) for record in sorted(records, key=lambda record: record.path)]
+    for detail in _DETAIL_LEVELS:
+        text = _template().render(evidence=evidence, detail=detail)
+        if len(text) <= _ROOM:
+            break
+    else:
+        text = text[:_ROOM].rpartition("\n")[0] + "\n\nThe rest are among the changed files.\n"
+    return f"Propose {len(records)} steering record{'' if len(records) == 1 else 's'}", f"{_BEGIN}\n{text}{_END}"
+
+
+def _gather(connection: Connection, record: ProposedRecord) -> Evidence:
+    runs: set[str] = set()
+    authors: set[str] = set()
+    has_signal = False
+    its_host = (hosts.c.id == memories.c.host_id) & (hosts.c.workspace_id == memories.c.workspace_id)
+    sources = select(memories.c["harness", "subagent", "has_signal"], hosts.c.person).join_from(
+        memories, hosts, its_host
+    )
+    for batch in batches(record.memories):
+        runs |= {use.run for use in connection.execute(select_uses().where(memories.c.id.in_(batch)))}
+        for row in connection.execute(sources.where(memories.c.id.in_(batch))):
+            authors.add(f"{row.harness}{f' ({row.subagent})' if row.subagent else ''} for {row.person}")
+            has_signal |= row.has_signal
+    return Evidence(record, len(runs) if has_signal or runs else None, sorted(authors))
+
+
+def _defuse(text: str) -> str:
+    return _MENTION_OR_CLOSING.sub(lambda found: found[0] + "\N{WORD JOINER}", text)
+
+
+def _backticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code_span(text: str) -> str:
+    text = _defuse(" ".join(text.split()))
+    ticks, padding = _backticks(text, 1), " " if "`" in text else ""
+    return f"{ticks}{padding}{text}{padding}{ticks}"
+
+
+def _code_block(text: str) -> str:
+    fence = _backticks(text, 3)
+    return f"{fence}text\n{_defuse(text)}\n{fence}"
+
+
+@cache
+def _template() -> Template:
+    # Markdown, not HTML: every untrusted value goes through one of the two filters.
+    environment = Environment(
+        loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters.update(span=_code_span, block=_code_block)
+    return environment.get_template("body.md.jinja")

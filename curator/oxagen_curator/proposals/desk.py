@@ -1,0 +1,79 @@
+"""The right to work on the steering repository, and the tools for it. One operation holds it at a time."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+from filelock import FileLock, Timeout
+
+from oxagen_curator.context import Context
+from oxagen_curator.forge.clone import Clone
+from oxagen_curator.forge.connect import Steering, connect
+from oxagen_curator.forge.protocol import Forge, PullRequest
+from oxagen_curator.published import RecordFile, RecordReader
+from oxagen_curator.store.ids import digest
+from oxagen_curator.workspace import ensure_default_repository, steering_identity
+from oxagen_steering.errors import Unavailable
+from oxagen_steering.home import make_private_folder
+from oxagen_steering.messages.workspace import Workspace
+from oxagen_steering.record import is_record_path
+
+_PATIENCE_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Desk:
+    context: Context
+    workspace: Workspace
+    clone: Clone
+    forge: Forge
+    reader: RecordReader
+
+    @property
+    def base(self) -> str | None:
+        """The tip of the default branch."""
+        return self.clone.tip(self.clone.default_branch)
+
+    def head_of(self, pull: PullRequest) -> str:
+        # A hosted forge learns of a push a moment after git does.
+        return (pull.state == "open" and self.clone.tip(pull.branch)) or pull.head
+
+    def changes(self, head: str) -> dict[str, str]:
+        return self.clone.changed(self.base, head) if self.base else {}
+
+    def proposed(self, head: str) -> dict[str, RecordFile]:
+        """The record files that a branch adds or edits."""
+        files = self.reader.files(head)
+        return {path: files[path] for path in sorted(self.changes(head)) if is_record_path(path) and path in files}
+
+
+@contextmanager
+def steering_lock(context: Context) -> Iterator[None]:
+    folder = make_private_folder(context.home / "clones")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / f"{context.workspace_id}.lock", timeout=_PATIENCE_SECONDS))
+        except Timeout as error:
+            cause = "Another Oxagen process is still working on the steering repository."
+            raise Unavailable(cause, "Try again when it is done.") from error
+        yield
+
+
+@contextmanager
+def open_desk(context: Context) -> Iterator[Desk]:
+    with steering_lock(context):
+        with context.database.read() as connection:
+            workspace = context.workspace(connection)
+        with desk_for(context, workspace) as desk:
+            yield desk
+
+
+@contextmanager
+def desk_for(context: Context, workspace: Workspace) -> Iterator[Desk]:
+    """For a caller that holds the lock. The clone is freshly fetched."""
+    ensure_default_repository(context, workspace)
+    folder = context.home / "clones" / digest(context.workspace_id, steering_identity(workspace))[:16]
+    clone, forge = connect(Steering(workspace.steering, workspace.forge, workspace.api_url), folder)
+    with closing(clone):
+        clone.fetch()
+        yield Desk(context, workspace, clone, forge, RecordReader(context, clone))

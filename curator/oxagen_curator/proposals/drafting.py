@@ -1,0 +1,107 @@
+"""Writes the records that a promotion proposes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from oxagen_curator.context import Context
+from oxagen_curator.memories.states import choose, waiting_twins
+from oxagen_curator.proposals.naming import record_path, slug
+from oxagen_curator.store.database import AnyRow
+from oxagen_steering.checks.single import inspect_record
+from oxagen_steering.classify import Classification, classify
+from oxagen_steering.errors import BadInput
+from oxagen_steering.messages.proposals import PromoteRequest, Skipped
+from oxagen_steering.record import Provenance, Record
+from oxagen_steering.record_file import render_record, tidy_statement
+from oxagen_steering.vocabulary import Force, Kind, default_force, mismatch
+
+_KIND_OF_FORCE: dict[Force | None, Kind] = {"must": "code-rule", "should": "code-rule", "may": "preference"}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Its lineage and file name may still get a suffix."""
+
+    record: Record
+    reason: str
+    force_words: str | None = None
+
+    def skipped(self, reason: str) -> list[Skipped]:
+        return [Skipped(id=memory, reason=reason) for memory in self.record.memories]
+
+
+def chosen_classification(request: PromoteRequest) -> Classification | None:
+    """What the flags settle, or None when kind and force are to be suggested."""
+    given = request.kind or request.force or request.effect
+    if request.suggest and not given:
+        return None
+    kind = request.kind or ("constraint" if request.effect else _KIND_OF_FORCE.get(request.force, "memory"))
+    force = request.force or default_force(kind)
+    if problem := mismatch(kind, force, request.effect):
+        raise BadInput(problem, "Change --kind, --force or --effect.")
+    reason = "Chosen by the proposer." if given else "The defaults; nothing was suggested."
+    return Classification(kind=kind, force=force, effect=request.effect, reason=reason)
+
+
+def draft_records(context: Context, request: PromoteRequest) -> tuple[list[Draft], list[Skipped]]:
+    with context.database.read() as connection:
+        chosen, skipped = choose(context, connection, request.ids, ("waiting",))
+        bundles = _bundle(connection, chosen, request)
+    if request.statement is not None and len(bundles) > 1:
+        cause = f"--statement would give {len(bundles)} records the same text."
+        raise BadInput(cause, "Add --one-record, or promote the memories one at a time.")
+    drafts = []
+    for first, cited in bundles:
+        draft = _draft(context, first, cited, request)
+        if findings := inspect_record(draft.record.path, render_record(draft.record).encode()).findings:
+            skipped += draft.skipped(f"Its record fails a check. {findings[0].message} --statement replaces the text.")
+        else:
+            drafts.append(draft)
+    return drafts, skipped
+
+
+def _bundle(
+    connection: Connection, chosen: Sequence[AnyRow], request: PromoteRequest
+) -> list[tuple[AnyRow, list[str]]]:
+    """For each record, the memory that it is written from and all that it cites. None is cited twice."""
+    bundles: list[tuple[AnyRow, list[str]]] = []
+    cited: set[str] = set()
+    for memory in chosen:
+        if memory.id not in cited:
+            ids = [memory.id, *(waiting_twins(connection, memory) if request.same_text else ())]
+            bundles.append((memory, ids))
+            cited.update(ids)
+    if request.one_record and bundles:
+        return [(bundles[0][0], [memory for _, ids in bundles for memory in ids])]
+    return bundles
+
+
+def _draft(context: Context, first: AnyRow, cited: list[str], request: PromoteRequest) -> Draft:
+    rewritten = request.statement is not None
+    statement = tidy_statement(first.statement if request.statement is None else request.statement)
+    chosen = chosen_classification(request) or classify(statement)
+    repos = tuple(dict.fromkeys(first.scope.split() if request.repos is None else request.repos))
+    # The memory's own name and summary may be just what the new statement is meant to leave out.
+    lineage = slug(None if rewritten else first.name, statement)
+    record = Record(
+        path=record_path(repos, "general", lineage),
+        lineage=lineage,
+        statement=statement,
+        kind=chosen.kind,
+        force=chosen.force,
+        effect=chosen.effect,
+        repos=repos,
+        description=None if rewritten else _one_line(first.description),
+        when=_one_line(request.when),
+        cues=tuple(filter(None, map(_one_line, request.cues))),
+        supersedes=request.supersedes,
+        compatible_with=request.compatible_with,
+        provenance=Provenance(source="memory", memories=tuple(cited), proposed_by=context.person),
+    )
+    return Draft(record, chosen.reason, chosen.force_words)
+
+
+def _one_line(text: str | None) -> str | None:
+    return " ".join((text or "").split()) or None

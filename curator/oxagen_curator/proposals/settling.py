@@ -1,0 +1,99 @@
+"""Brings the store in step with the steering repository: what was merged, closed or changed by hand."""
+
+from dataclasses import dataclass, field
+
+from oxagen_curator.forge.protocol import PullRequest
+from oxagen_curator.memories.linking import link_all, release_orphans
+from oxagen_curator.memories.states import move, reject
+from oxagen_curator.proposals import book
+from oxagen_curator.proposals.description import refresh_description
+from oxagen_curator.proposals.desk import Desk
+from oxagen_curator.proposals.recovery import interrupted, recover
+from oxagen_curator.published import count_served, store_records, valid_records, withheld
+from oxagen_curator.store.database import AnyRow
+from oxagen_steering.errors import OxagenError
+from oxagen_steering.messages.base import Problem
+from oxagen_steering.messages.proposals import PullRequestSummary
+from oxagen_steering.messages.workspace import SyncReport
+
+
+@dataclass
+class _Outcome:
+    settled: list[PullRequestSummary] = field(default_factory=list)
+    promoted: set[str] = field(default_factory=set)
+    returned: set[str] = field(default_factory=set)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def sync(desk: Desk, *, strict: bool = True) -> SyncReport:
+    """Unless `strict`, a forge that does not answer is only reported: merged records need git alone."""
+    context, outcome = desk.context, _Outcome()
+    for row in {row.id: row for row in (*book.open_pulls(context), *interrupted(desk))}.values():
+        try:
+            _catch_up(desk, row, outcome)
+        except OxagenError as error:
+            if strict:
+                raise
+            subject = f"Pull request #{row.number}" if row.number else f"Branch {row.branch}"
+            outcome.problems.append(Problem(subject=subject, message=str(error)))
+    files = desk.reader.files(desk.base)
+    with context.database.write() as connection:
+        store_records(context, connection, files)
+        orphans = set(release_orphans(context, connection))
+        linked = set(link_all(context, connection))
+        return SyncReport(
+            settled=tuple(outcome.settled),
+            promoted=tuple(sorted((outcome.promoted - orphans) | linked)),
+            returned=tuple(sorted((outcome.returned | orphans) - linked)),
+            records=count_served(context, connection),
+            withheld=withheld(context, connection),
+            problems=tuple(outcome.problems),
+        )
+
+
+def _catch_up(desk: Desk, row: AnyRow, outcome: _Outcome) -> None:
+    number = row.number
+    if any(proposal.pending for proposal in book.proposals_of(desk.context, row.id)):
+        recovered = recover(desk, row)
+        number = recovered[0] if recovered else number
+    if number is None:
+        return
+    pull = desk.forge.get(number)
+    if pull.state != "open":
+        _settle(desk, row.id, pull, outcome)
+    elif warning := refresh_description(desk, pull):
+        outcome.problems.append(Problem(subject=f"Pull request #{number}", message=warning))
+
+
+def _settle(desk: Desk, pull_id: str, pull: PullRequest, outcome: _Outcome) -> None:
+    """A record's fate is read from the merge commit, which holds however the merge was made and edited."""
+    context, now = desk.context, desk.context.now()
+    files = desk.reader.files(pull.merge_commit) if pull.state == "merged" else {}
+    merged = valid_records(files)
+    citing = {memory: record for record in merged for memory in record.memories}
+    lineages: dict[str, str] = {}
+    paths, refused, unseen = set(), set(), set()
+    for proposal in book.proposals_of(context, pull_id):
+        mine = proposal.record
+        # A file that is there but fails its checks was still accepted; it is withheld until someone mends it.
+        kept = proposal.locate(merged) or (mine if mine.path in files else None)
+        if kept:
+            paths.add(kept.path)
+            lineages |= {memory: citing.get(memory, kept).lineage for memory in mine.memories}
+        elif _arrived_too_late(desk, proposal, pull):
+            unseen.update(mine.memories)
+        else:
+            refused.update(mine.memories)
+    with context.database.write() as connection:
+        for memory, lineage in lineages.items():
+            sources = ("in_pr", "waiting", "dismissed", "retired")
+            outcome.promoted.update(move(connection, [memory], "promoted", now, only_from=sources, record=lineage))
+        outcome.returned.update(move(connection, refused | unseen, "waiting", now, only_from=("in_pr",)))
+        reject(connection, refused - set(lineages), "dropped" if pull.state == "merged" else "closed", now)
+        book.change_pull(connection, pull_id, state=pull.state, **({"paths": sorted(paths)} if files else {}))
+    outcome.settled.append(book.summarise(book.find_pull(context, pull.number)))
+
+
+def _arrived_too_late(desk: Desk, proposal: book.Proposal, pull: PullRequest) -> bool:
+    """Pushed on top of a pull request that had just ended, so nobody has turned it down."""
+    return proposal.commit != pull.head and desk.clone.is_ancestor(pull.head, proposal.commit)

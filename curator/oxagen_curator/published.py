@@ -1,0 +1,128 @@
+"""The records on the default branch: reading them from git, and the copy that hosts are served from."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from oxagen_curator.context import Context
+from oxagen_curator.store.database import batches
+from oxagen_curator.store.ids import digest
+from oxagen_curator.store.schema import records, workspaces
+from oxagen_steering.errors import BadInput
+from oxagen_steering.files import check_size
+from oxagen_steering.limits import RECORD_BYTES
+from oxagen_steering.messages.base import Problem, storable
+from oxagen_steering.messages.workspace import MergedRecords
+from oxagen_steering.record import Record, in_force, is_record_path
+from oxagen_steering.sameness import fingerprint
+
+if TYPE_CHECKING:
+    from oxagen_curator.forge.clone import Blob, Clone
+
+# Raise this when parsing or the checks change, so that stored verdicts are reached afresh.
+_READER_VERSION = 1
+
+
+@dataclass(frozen=True)
+class RecordFile:
+    version: str
+    record: Record | None
+    problem: str | None = None
+
+
+class RecordReader:
+    """Reads the records of any commit, parsing each version of a file once."""
+
+    def __init__(self, context: Context, clone: "Clone") -> None:
+        self._clone = clone
+        with context.database.read() as connection:
+            stored = connection.execute(select(records).where(records.c.workspace_id == context.workspace_id))
+            self._known = {
+                (row.path, row.version): RecordFile(
+                    row.version, Record.model_validate_json(row.content) if row.content else None, row.problem
+                )
+                for row in stored
+            }
+
+    def files(self, commit: str | None) -> dict[str, RecordFile]:
+        blobs = self._clone.files(commit) if commit else {}
+        named = {str(storable(path)): blob for path, blob in blobs.items() if is_record_path(path)}
+        return {path: self._file(path, blob) for path, blob in named.items()}
+
+    def _file(self, path: str, blob: "Blob") -> RecordFile:
+        version = f"{_READER_VERSION}:{blob.sha}"
+        if (path, version) not in self._known:
+            self._known[path, version] = RecordFile(version, *self._inspect(path, blob))
+        return self._known[path, version]
+
+    def _inspect(self, path: str, blob: "Blob") -> tuple[Record | None, str | None]:
+        from oxagen_steering.checks.single import inspect_record
+
+        try:
+            check_size(blob.size, RECORD_BYTES)
+        except BadInput as error:
+            return None, str(error)
+        record, findings = inspect_record(path, self._clone.read(blob.sha))
+        return record, str(storable(f"Line {findings[0].line}: {findings[0].message}")) if findings else None
+
+
+def valid_records(files: dict[str, RecordFile]) -> list[Record]:
+    return [file.record for file in files.values() if file.record]
+
+
+def store_records(context: Context, connection: Connection, files: dict[str, RecordFile]) -> None:
+    ours = records.c.workspace_id == context.workspace_id
+    stored = {
+        row.path: row
+        for row in connection.execute(select(records.c["path", "version", "in_force", "lineage"]).where(ours))
+    }
+    served = {record.path for record in in_force(valid_records(files))}
+    wanted = {(path, file.version, path in served) for path, file in files.items()}
+    present = {(row.path, row.version, row.in_force) for row in stored.values()}
+    for batch in batches(path for path, _, _ in present - wanted):
+        connection.execute(delete(records).where(ours, records.c.path.in_(batch)))
+    rows = []
+    for path, version, is_served in wanted - present:
+        record = files[path].record
+        # A file that has turned unreadable keeps its lineage, and so its memories.
+        known_lineage = stored[path].lineage if path in stored else PurePosixPath(path).stem
+        rows.append(
+            {
+                "workspace_id": context.workspace_id,
+                "path": path,
+                "version": version,
+                "in_force": is_served,
+                "lineage": record.lineage if record else known_lineage,
+                "fingerprint": fingerprint(record.statement) if record else None,
+                "problem": files[path].problem,
+                "content": record.model_dump_json(exclude_defaults=True) if record else None,
+            }
+        )
+    if rows:
+        connection.execute(insert(records), rows)
+    revision = digest(*(f"{path} {files[path].version}" for path in sorted(served)))
+    change = update(workspaces).where(workspaces.c.id == context.workspace_id)
+    connection.execute(change.values(revision=revision, synced_at=context.now()))
+
+
+def fetch_merged_records(context: Context, known_revision: str | None) -> MergedRecords:
+    with context.database.read() as connection:
+        current = select(workspaces.c.revision).where(workspaces.c.id == context.workspace_id)
+        revision = connection.execute(current).scalar_one()
+        if revision == known_revision:
+            return MergedRecords(revision=revision, records=None)
+        served = select(records.c.content).where(records.c.workspace_id == context.workspace_id, records.c.in_force)
+        contents = connection.scalars(served.order_by(records.c.path))
+        return MergedRecords(revision=revision, records=tuple(map(Record.model_validate_json, contents)))
+
+
+def count_served(context: Context, connection: Connection) -> int:
+    served = select(func.count()).where(records.c.workspace_id == context.workspace_id, records.c.in_force)
+    return connection.execute(served).scalar_one()
+
+
+def withheld(context: Context, connection: Connection) -> tuple[Problem, ...]:
+    failing = select(records).where(records.c.workspace_id == context.workspace_id, records.c.problem.is_not(None))
+    return tuple(Problem(subject=row.path, message=row.problem) for row in connection.execute(failing.order_by("path")))

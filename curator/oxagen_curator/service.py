@@ -1,0 +1,111 @@
+"""The curator interface, in this process. Each operation imports what it needs, so listing never loads git."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from oxagen_curator import published, workspace
+from oxagen_curator.context import Context
+from oxagen_curator.memories import detail, ingest, listing
+from oxagen_curator.store.database import Database
+from oxagen_steering.home import make_private_folder
+from oxagen_steering.messages.memories import (
+    DismissRequest,
+    MemoryDetail,
+    MemoryPage,
+    MemoryQuery,
+    RestoreRequest,
+    StateChange,
+)
+from oxagen_steering.messages.proposals import Drop, PromoteRequest, Promotion, PullRequestDetail, PullRequestSummary
+from oxagen_steering.messages.uploads import Receipt, Upload
+from oxagen_steering.messages.workspace import MergedRecords, SyncReport, Workspace, WorkspaceChange, WorkspaceStatus
+
+
+class LocalCurator:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.context.database.close()
+
+    def describe_workspace(self) -> Workspace:
+        with self.context.database.read() as connection:
+            return self.context.workspace(connection)
+
+    def configure_workspace(self, change: WorkspaceChange) -> Workspace:
+        from oxagen_curator.configuring import configure_workspace
+
+        return configure_workspace(self.context, change)
+
+    def report_status(self) -> WorkspaceStatus:
+        return workspace.report_status(self.context)
+
+    def upload_memories(self, upload: Upload) -> Receipt:
+        return ingest.ingest(self.context, upload)
+
+    def list_memories(self, query: MemoryQuery) -> MemoryPage:
+        return listing.list_memories(self.context, query)
+
+    def show_memory(self, memory_id: str) -> MemoryDetail:
+        return detail.show_memory(self.context, memory_id)
+
+    def dismiss_memories(self, request: DismissRequest) -> StateChange:
+        from oxagen_curator.memories.dismissal import dismiss
+
+        return dismiss(self.context, request)
+
+    def restore_memories(self, request: RestoreRequest) -> StateChange:
+        from oxagen_curator.memories.dismissal import restore
+
+        return restore(self.context, request)
+
+    def promote_memories(self, request: PromoteRequest) -> Promotion:
+        from oxagen_curator.proposals.promote import promote
+
+        return promote(self.context, request)
+
+    def drop_memory_record(self, number: int, path: str) -> Drop:
+        from oxagen_curator.proposals.drop import drop_record
+
+        return drop_record(self.context, number, path)
+
+    def list_pull_requests(self) -> tuple[PullRequestSummary, ...]:
+        from oxagen_curator.proposals.book import list_pull_requests
+
+        return list_pull_requests(self.context)
+
+    def show_pull_request(self, number: int) -> PullRequestDetail:
+        from oxagen_curator.proposals.review import show_pull_request
+
+        return show_pull_request(self.context, number)
+
+    def merge_pull_request(self, number: int, head: str) -> SyncReport:
+        from oxagen_curator.proposals.review import merge_pull_request
+
+        return merge_pull_request(self.context, number, head)
+
+    def close_pull_request(self, number: int) -> SyncReport:
+        from oxagen_curator.proposals.review import close_pull_request
+
+        return close_pull_request(self.context, number)
+
+    def sync_steering(self) -> SyncReport:
+        from oxagen_curator.proposals.desk import open_desk
+        from oxagen_curator.proposals.settling import sync
+
+        with open_desk(self.context) as desk:
+            return sync(desk, strict=False)
+
+    def fetch_merged_records(self, known_revision: str | None = None) -> MergedRecords:
+        return published.fetch_merged_records(self.context, known_revision)
+
+
+def open_curator(home: Path, person: str, now: Callable[[], datetime] = lambda: datetime.now(UTC)) -> LocalCurator:
+    """The workspace that lives in `home`, made on first use."""
+    database = Database(make_private_folder(home) / "store.db")
+    return LocalCurator(Context(database, home, workspace.local_workspace_id(database, home), person, now))

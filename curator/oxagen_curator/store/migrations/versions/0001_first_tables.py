@@ -1,0 +1,183 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "workspaces",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("steering", sa.Text(), nullable=False),
+        sa.Column("forge", sa.Text(), nullable=False),
+        sa.Column("api_url", sa.Text(), nullable=True),
+        sa.Column("repos", sa.JSON(), nullable=False),
+        sa.Column("personal", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.Text(), nullable=False),
+        sa.Column("synced_at", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+    )
+    op.create_table(
+        "hosts",
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("id", Id, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("seen_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("workspace_id", "id"),
+    )
+    op.create_table(
+        "memories",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("group_id", Id, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("personal", sa.Boolean(), nullable=False),
+        sa.Column("harness", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=True),
+        sa.Column("agent_id", Id, nullable=False),
+        sa.Column("subagent", sa.Text(), nullable=True),
+        sa.Column("host_id", Id, nullable=False),
+        sa.Column("key", Id, nullable=False),
+        sa.Column("source", Id, nullable=False),
+        sa.Column("present", sa.Boolean(), nullable=False),
+        sa.Column("has_signal", sa.Boolean(), nullable=False),
+        sa.Column("fingerprint", Id, nullable=False),
+        sa.Column("captured_at", sa.BigInteger(), nullable=False),
+        sa.Column("active_at", sa.BigInteger(), nullable=False),
+        sa.Column("record", sa.Text(), nullable=True),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("description", sa.Text(), nullable=True),
+        sa.Column("statement", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("memories_by_fingerprint", "memories", ["fingerprint"])
+    op.create_index(
+        "memories_by_group", "memories", ["group_id", "state", "scope", "personal", "harness", "type", "agent_id"]
+    )
+    op.create_index("memories_by_key", "memories", ["key"])
+    op.create_index("memories_by_scope", "memories", ["workspace_id", "scope", "personal"])
+    op.create_index("memories_by_source", "memories", ["source"])
+    op.create_index("memories_by_state", "memories", ["workspace_id", "state", "present", "has_signal", "active_at"])
+    op.create_table(
+        "memory_groups",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("uses", sa.Integer(), nullable=False),
+        sa.Column("has_signal", sa.Boolean(), nullable=False),
+        sa.Column("last_used_at", sa.BigInteger(), nullable=False),
+        sa.Column("captured_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("groups_by_rank", "memory_groups", ["workspace_id", "uses", "last_used_at", "captured_at", "id"])
+    op.create_table(
+        "pull_requests",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("steering", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("branch", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("paths", sa.JSON(), nullable=False),
+        sa.Column("described", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_pull_requests_workspace_id", "pull_requests", ["workspace_id"])
+    op.create_table(
+        "records",
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("path", Id, nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("lineage", sa.Text(), nullable=False),
+        sa.Column("in_force", sa.Boolean(), nullable=False),
+        sa.Column("fingerprint", Id, nullable=True),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("content", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("workspace_id", "path"),
+    )
+    op.create_index("ix_records_fingerprint", "records", ["fingerprint"])
+    op.create_table(
+        "contacts",
+        sa.Column("memory_id", Id, nullable=False),
+        sa.Column("run", Id, nullable=False),
+        sa.Column("how", Id, nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["memory_id"], ["memories.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("memory_id", "run", "how"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "earlier_texts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("memory_id", Id, nullable=False),
+        sa.Column("replaced_at", sa.BigInteger(), nullable=False),
+        sa.Column("statement", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["memory_id"], ["memories.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_earlier_texts_memory_id", "earlier_texts", ["memory_id"])
+    op.create_table(
+        "proposals",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("pull_request_id", Id, nullable=False),
+        sa.Column("pending", sa.Boolean(), nullable=False),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["pull_request_id"], ["pull_requests.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_proposals_pull_request_id", "proposals", ["pull_request_id"])
+    op.create_table(
+        "rejections",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("memory_id", Id, nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("statement", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["memory_id"], ["memories.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_rejections_memory_id", "rejections", ["memory_id"])
+    op.create_table(
+        "citations",
+        sa.Column("proposal_id", Id, nullable=False),
+        sa.Column("memory_id", Id, nullable=False),
+        sa.ForeignKeyConstraint(["memory_id"], ["memories.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["proposal_id"], ["proposals.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("proposal_id", "memory_id"),
+    )
+    op.create_index("ix_citations_memory_id", "citations", ["memory_id"])

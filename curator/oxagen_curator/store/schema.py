@@ -1,0 +1,200 @@
+"""The tables as they are now. Every change here needs a migration; a test compares the two."""
+
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+
+
+class Moment(TypeDecorator[datetime]):
+    """Microseconds since 1970, which sort and compare alike in every database and time zone."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else (value - EPOCH) // _TICK
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else EPOCH + value * _TICK
+
+
+# Prefix searches need ids in byte order, whatever the database's locale.
+Id = Text().with_variant(Text(collation="C"), "postgresql")
+
+metadata = MetaData()
+
+workspaces = Table(
+    "workspaces",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("steering", Text, nullable=False),
+    Column("forge", Text, nullable=False),
+    Column("api_url", Text),
+    Column("repos", JSON, nullable=False),
+    Column("personal", Boolean, nullable=False),
+    Column("revision", Text, nullable=False),
+    Column("synced_at", Moment),
+)
+
+hosts = Table(
+    "hosts",
+    metadata,
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), primary_key=True),
+    Column("id", Id, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("seen_at", Moment, nullable=False),
+)
+
+# Memories that say the same, with their rank kept up to date so that listing computes nothing.
+groups = Table(
+    "memory_groups",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), nullable=False),
+    Column("uses", Integer, nullable=False),
+    Column("has_signal", Boolean, nullable=False),
+    # EPOCH when never used: the databases put NULL at opposite ends of an index.
+    Column("last_used_at", Moment, nullable=False),
+    Column("captured_at", Moment, nullable=False),
+    Index("groups_by_rank", "workspace_id", "uses", "last_used_at", "captured_at", "id"),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), nullable=False),
+    Column("group_id", Id, nullable=False),
+    Column("state", Text, nullable=False),
+    # Its repositories, sorted and joined by spaces.
+    Column("scope", Text, nullable=False),
+    Column("personal", Boolean, nullable=False),
+    Column("harness", Text, nullable=False),
+    Column("type", Text),
+    Column("agent_id", Id, nullable=False),
+    Column("subagent", Text),
+    Column("host_id", Id, nullable=False),
+    # Digests of the host's id with its names for the note and the source, which can be too long to index.
+    Column("key", Id, nullable=False),
+    Column("source", Id, nullable=False),
+    # False once a scan misses it or an edit has become a memory of its own.
+    Column("present", Boolean, nullable=False),
+    Column("has_signal", Boolean, nullable=False),
+    Column("fingerprint", Id, nullable=False),
+    Column("captured_at", Moment, nullable=False),
+    # The last collection of new text, use or decision. Age is counted from here.
+    Column("active_at", Moment, nullable=False),
+    Column("record", Text),
+    Column("path", Text, nullable=False),
+    Column("name", Text),
+    Column("description", Text),
+    Column("statement", Text, nullable=False),
+    Index("memories_by_group", "group_id", "state", "scope", "personal", "harness", "type", "agent_id"),
+    Index("memories_by_state", "workspace_id", "state", "present", "has_signal", "active_at"),
+    Index("memories_by_scope", "workspace_id", "scope", "personal"),
+    Index("memories_by_key", "key"),
+    Index("memories_by_source", "source"),
+    Index("memories_by_fingerprint", "fingerprint"),
+)
+
+earlier_texts = Table(
+    "earlier_texts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("memory_id", Id, ForeignKey("memories.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("replaced_at", Moment, nullable=False),
+    Column("statement", Text, nullable=False),
+)
+
+contacts = Table(
+    "contacts",
+    metadata,
+    Column("memory_id", Id, ForeignKey("memories.id", ondelete="CASCADE"), primary_key=True),
+    Column("run", Id, primary_key=True),
+    Column("how", Id, primary_key=True),
+    Column("at", Moment, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Statements that a person turned down: `cause` is dismissed, dropped, closed or removed.
+rejections = Table(
+    "rejections",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("memory_id", Id, ForeignKey("memories.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("cause", Text, nullable=False),
+    Column("at", Moment, nullable=False),
+    Column("person", Text),
+    Column("reason", Text),
+    Column("note", Text),
+    Column("statement", Text, nullable=False),
+)
+
+pull_requests = Table(
+    "pull_requests",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), nullable=False, index=True),
+    # Numbers start again in another steering repository.
+    Column("steering", Text, nullable=False),
+    Column("purpose", Text, nullable=False),
+    Column("branch", Text, nullable=False),
+    # NULL from just before the first push until the forge is known to have it.
+    Column("number", Integer),
+    Column("state", Text, nullable=False),
+    Column("url", Text),
+    Column("paths", JSON, nullable=False),
+    # The head that the body on the forge describes.
+    Column("described", Text),
+)
+
+proposals = Table(
+    "proposals",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("pull_request_id", Id, ForeignKey("pull_requests.id", ondelete="CASCADE"), nullable=False, index=True),
+    # Written before the push, so that the next operation can tell how far an interrupted one came.
+    Column("pending", Boolean, nullable=False),
+    Column("commit", Text, nullable=False),
+    Column("record", JSON, nullable=False),
+)
+
+citations = Table(
+    "citations",
+    metadata,
+    Column("proposal_id", Id, ForeignKey("proposals.id", ondelete="CASCADE"), primary_key=True),
+    Column("memory_id", Id, ForeignKey("memories.id", ondelete="CASCADE"), primary_key=True, index=True),
+)
+
+# The default branch as the last sync read it. Git is the truth; this can be rebuilt.
+records = Table(
+    "records",
+    metadata,
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), primary_key=True),
+    Column("path", Id, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("lineage", Text, nullable=False),
+    Column("in_force", Boolean, nullable=False),
+    Column("fingerprint", Id, index=True),
+    # Why it is withheld; then `content` is NULL.
+    Column("problem", Text),
+    Column("content", Text),
+)

@@ -1,0 +1,63 @@
+"""The workspace itself: making the local one, and how things stand in it."""
+
+from pathlib import Path
+from typing import get_args
+
+from sqlalchemy import func, select
+
+from oxagen_curator.context import Context
+from oxagen_curator.memories.scope import visible
+from oxagen_curator.published import count_served, withheld
+from oxagen_curator.store.database import Database, upsert
+from oxagen_curator.store.ids import new_id
+from oxagen_curator.store.schema import memories, pull_requests, workspaces
+from oxagen_steering.messages.workspace import Workspace, WorkspaceStatus
+from oxagen_steering.repository import repository_name
+from oxagen_steering.vocabulary import MemoryState
+
+DEFAULT_NAME = "default"
+
+
+def default_repository(home: Path) -> Path:
+    return home.resolve() / "steering"
+
+
+def local_workspace_id(database: Database, home: Path) -> str:
+    """Made on first use. Its repository is made later, by the first command that needs git."""
+    existing = select(workspaces.c.id).where(workspaces.c.name == DEFAULT_NAME)
+    with database.read() as connection:
+        if found := connection.scalar(existing):
+            return str(found)
+    settings = {"steering": str(default_repository(home)), "forge": "local", "repos": [], "personal": True}
+    with database.write() as connection:
+        made = upsert(workspaces).values(id=new_id("ws"), name=DEFAULT_NAME, revision="", **settings)
+        connection.execute(made.on_conflict_do_nothing())
+        return str(connection.scalar(existing))
+
+
+def steering_identity(workspace: Workspace) -> str:
+    """The same over ssh and https."""
+    return repository_name(workspace.steering) or workspace.steering
+
+
+def ensure_default_repository(context: Context, workspace: Workspace) -> None:
+    folder = default_repository(context.home)
+    if workspace.steering == str(folder) and not (folder / ".git").exists():
+        from oxagen_curator.forge.connect import create_local_repository
+
+        create_local_repository(folder)
+
+
+def report_status(context: Context) -> WorkspaceStatus:
+    ours = context.workspace_id
+    with context.database.read() as connection:
+        by_state = select(memories.c.state, func.count()).where(memories.c.workspace_id == ours).group_by("state")
+        counts = {state: count for state, count in connection.execute(by_state.where(visible(context, connection)))}
+        still_open = select(func.count(pull_requests.c.number)).filter_by(workspace_id=ours, state="open")
+        return WorkspaceStatus(
+            memories={state: counts.get(state, 0) for state in get_args(MemoryState)},
+            records=count_served(context, connection),
+            withheld=withheld(context, connection),
+            open_pull_requests=connection.execute(still_open).scalar_one(),
+            synced_at=connection.scalar(select(workspaces.c.synced_at).where(workspaces.c.id == ours)),
+        )

@@ -1,0 +1,1 @@
+"""What is checked before a record is proposed, merged or served."""

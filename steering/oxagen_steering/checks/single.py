@@ -1,0 +1,56 @@
+"""The checks that need only one file. A record that fails any of them is never served."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from oxagen_steering import frontmatter
+from oxagen_steering.checks.finding import Finding
+from oxagen_steering.errors import BadInput
+from oxagen_steering.files import check_size, decode
+from oxagen_steering.hidden import find_hidden, invisible_characters
+from oxagen_steering.limits import RECORD_BYTES
+from oxagen_steering.record import Record
+from oxagen_steering.record_file import parse_record
+from oxagen_steering.secrets import find_secrets
+
+
+class Inspection(NamedTuple):
+    record: Record | None
+    """None if there is any finding."""
+    findings: tuple[Finding, ...]
+
+
+def inspect_record(path: str, data: bytes) -> Inspection:
+    findings: list[Finding] = []
+    try:
+        check_size(len(data), RECORD_BYTES)
+        text = decode(data)
+        findings += _unsafe_text(path, text)
+        record = parse_record(path, text)
+    except BadInput as error:
+        return Inspection(None, (*findings, _error("schema", path, error.line, str(error))))
+    # YAML escapes can spell what the file's own characters do not show.
+    fields = [path, record.lineage, record.description or "", record.when or "", *record.cues]
+    findings = findings or [
+        finding.model_copy(update={"line": 1}) for finding in _unsafe_text(path, "---\n" + "\n ".join(fields) + "\n---")
+    ]
+    return Inspection(None if findings else record, tuple(findings))
+
+
+def _unsafe_text(path: str, text: str) -> Iterator[Finding]:
+    for secret in find_secrets(text):
+        line = text.count("\n", 0, secret.start) + 1
+        yield _error("secret", path, line, f"It holds what looks like a secret ({secret.kind}). Remove and rotate it.")
+    document = frontmatter.split(text)
+    parts = (
+        (document.header_line, invisible_characters(document.header or "")),
+        (document.body_line, find_hidden(document.body)),
+    )
+    for first_line, found in parts:
+        for line, what in found:
+            message = f"It holds {what}, which a reviewer cannot see. Remove it."
+            yield _error("hidden-text", path, first_line + line - 1, message)
+
+
+def _error(check: str, path: str, line: int, message: str) -> Finding:
+    return Finding(check=check, level="error", path=path, line=line, message=message)

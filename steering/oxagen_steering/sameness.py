@@ -1,0 +1,23 @@
+"""Statements that differ only in case, spacing and punctuation."""
+
+import hashlib
+import re
+import unicodedata
+
+# Punctuation inside or in front of a word can be its meaning: `1.5` and `15`, `-f` and `f`, `.env` and `env`.
+_WORD = re.compile(r"(?:(?<![\w.])[-./~]{1,3})?\w+(?:[./:'-]\w+)*[+#%]*|[<>!=]=+|[<>=$€£¥%&|+]|\*(?=\.)|!(?=\w)")
+_UNSPACED = re.compile("([\u3040-\u30ff\u3400-\u9fff])")
+_TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'", "‐": "-", "−": "-"})
+
+
+def normalise(statement: str) -> str:
+    text = unicodedata.normalize("NFKC", statement).casefold().translate(_TYPOGRAPHY)
+    if text.isascii():
+        return " ".join(_WORD.findall(text)) or text.strip()
+    # Vowel signs and symbols such as ✓ and ✗ are not `\w`, yet they tell statements apart.
+    marks = "".join(char for char in text if unicodedata.category(char) in ("Mn", "Mc", "So", "Sm") and char > "~")
+    return " ".join([*_WORD.findall(_UNSPACED.sub(r" \1 ", text)), marks]).strip() or text.strip()
+
+
+def fingerprint(statement: str) -> str:
+    return hashlib.blake2b(normalise(statement).encode(), digest_size=16).hexdigest()
