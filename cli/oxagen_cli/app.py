@@ -1,0 +1,80 @@
+"""The tree of commands.
+
+Every run imports every command's module, so those import the domain, pydantic and rich inside their functions.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated
+
+import typer
+
+from oxagen_cli import terminal
+from oxagen_cli.commands import collect, config, demo, init, pr, status, sync, uninstall
+from oxagen_cli.commands.memory import dismiss, drop, listing, promote, show
+from oxagen_cli.version import installed_version
+
+
+def _group(summary: str, commands: Mapping[str, Callable[..., None]], epilog: str | None = None) -> typer.Typer:
+    group = typer.Typer(
+        help=summary,
+        epilog=epilog,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        # Help drawn by rich takes twice as long to appear.
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, command in commands.items():
+        group.command(name)(command)
+    return group
+
+
+app = _group(
+    "Team memory for coding agents. Nothing steers an agent until a person has merged it.",
+    {
+        "demo": demo.demo,
+        "init": init.init,
+        "status": status.status,
+        "collect": collect.collect,
+        "sync": sync.sync,
+        "config": config.config,
+        "uninstall": uninstall.uninstall,
+    },
+    epilog="Start with `oxagen memory list` to see what your agents have learned.",
+)
+app.add_typer(
+    _group(
+        "See what agents learned, and promote or dismiss it.",
+        {
+            "list": listing.list_memories,
+            "show": show.show,
+            "promote": promote.promote,
+            "dismiss": dismiss.dismiss,
+            "drop": drop.drop,
+        },
+    ),
+    name="memory",
+)
+app.add_typer(
+    _group(
+        "Review, merge and close pull requests.",
+        {"list": pr.list_pull_requests, "show": pr.show, "merge": pr.merge, "close": pr.close},
+    ),
+    name="pr",
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        terminal.say(f"oxagen {installed_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass

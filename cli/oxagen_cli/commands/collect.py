@@ -1,0 +1,29 @@
+from oxagen_cli import terminal, wording
+from oxagen_cli.options import Json
+from oxagen_cli.wiring import open_session
+
+
+def collect(as_json: Json = False) -> None:
+    """Collect memories and count their uses, once.
+
+    Only reads the agents' folders. A file that cannot be read is named, and the rest go on.
+    """
+    with open_session() as session:
+        report = session.collect()
+    terminal.warn_of("Skipped", report.problems)
+    if as_json:
+        terminal.print_json(report)
+        return
+    changes = {"new": report.added, "edited": report.edited, "revived": report.revived, "retired": report.retired}
+    news = [f"{number:,} {change}" for change, number in changes.items() if number]
+    if report.uses:
+        news.append(wording.count(report.uses, "new use"))
+    terminal.say(f"Found {wording.memories(report.seen)}: {', '.join(news) or 'nothing new'}.")
+    if report.left_out:
+        terminal.say()
+        terminal.say("Left private", "bold")
+    for folder in report.left_out:
+        terminal.say(f"  {folder.subject}")
+        terminal.say(f"    {folder.message}", "dim")
+    if report.seen:
+        terminal.suggest("To see them: `oxagen memory list`")

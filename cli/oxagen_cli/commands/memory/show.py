@@ -1,0 +1,68 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oxagen_cli import terminal, wording
+from oxagen_cli.options import Json
+from oxagen_cli.wiring import open_session
+
+if TYPE_CHECKING:
+    from oxagen_steering.messages.memories import MemoryDetail
+
+
+def show(
+    memory_id: Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or a unique prefix of it.")],
+    as_json: Json = False,
+) -> None:
+    """Show a memory's text, source and uses."""
+    with open_session() as session:
+        memory = session.curator.show_memory(memory_id)
+    if as_json:
+        terminal.print_json(memory)
+        return
+    terminal.say(memory.id, "bold")
+    terminal.quote(memory.statement)
+    terminal.say()
+    terminal.fields(_facts(memory))
+    _print_list("Used by", [f"{wording.moment(use.at)}  {use.run}  {use.how}" for use in memory.runs])
+    _print_list("Index loads (not uses)", [f"{wording.moment(load.at)}  {load.run}" for load in memory.index_loads])
+    _print_list("Said the same", list(memory.same))
+    for earlier in memory.history:
+        terminal.say()
+        terminal.say(f"Until {wording.moment(earlier.replaced_at)}", "bold")
+        terminal.quote(earlier.statement)
+    if memory.state == "waiting":
+        terminal.suggest(f"To propose it: `oxagen memory promote {memory.short_id}`")
+    elif memory.state == "dismissed":
+        terminal.suggest(f"To bring it back: `oxagen memory dismiss --restore {memory.short_id}`")
+
+
+def _facts(memory: MemoryDetail) -> dict[str, object]:
+    pull_request, dismissal = memory.pull_request, memory.dismissal
+    return {
+        "Description": memory.description,
+        "State": memory.state,
+        "Uses": wording.uses(memory.uses),
+        "Type": memory.type,
+        "Repositories": ", ".join(memory.repositories) or ("none (personal)" if memory.personal else None),
+        "Source": memory.source,
+        "Harness": memory.harness,
+        "Agent": memory.agent + (f" ({memory.subagent})" if memory.subagent else ""),
+        "Captured": f"{wording.moment(memory.captured_at)}, from {memory.person} on {memory.host}",
+        "Imported by": memory.imported_by,
+        "Pull request": pull_request
+        and f"#{pull_request.number} ({pull_request.state}) {pull_request.url or pull_request.branch}",
+        "Record": memory.record,
+        "Dismissed": dismissal and f"{wording.moment(dismissal.at)} by {dismissal.by}: {dismissal.reason}",
+        "Note": dismissal and dismissal.note,
+    }
+
+
+def _print_list(heading: str, lines: list[str]) -> None:
+    if lines:
+        terminal.say()
+        terminal.say(heading, "bold")
+    for line in lines:
+        terminal.say(f"  {line}")

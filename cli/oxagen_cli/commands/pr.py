@@ -1,0 +1,93 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from oxagen_cli import terminal, views, wording
+from oxagen_cli.options import Json, PullRequestNumber, Yes
+from oxagen_cli.progress import working
+from oxagen_cli.wiring import open_session
+from oxagen_steering.errors import Refused
+
+if TYPE_CHECKING:
+    from oxagen_steering.messages.proposals import PullRequestDetail
+
+
+def list_pull_requests(as_json: Json = False) -> None:
+    """List pull requests, the newest first."""
+    with open_session() as session:
+        pull_requests = session.curator.list_pull_requests()
+    if as_json:
+        terminal.print_json({"pull_requests": pull_requests})
+        return
+    if not pull_requests:
+        terminal.say("No pull requests yet.")
+        terminal.suggest("`oxagen memory promote ID` opens one.")
+        return
+    from oxagen_cli.tables import Row, print_table
+
+    rows = [Row((str(pr.number), pr.state, str(len(pr.paths))), pr.branch, pr.url or "") for pr in pull_requests]
+    print_table(("PR", "STATE", "RECORDS", "BRANCH"), rows)
+    terminal.suggest("To read one: `oxagen pr show PR`")
+
+
+def show(number: PullRequestNumber, as_json: Json = False) -> None:
+    """Show a pull request's records and evidence."""
+    with open_session() as session, working("Reading the pull request"):
+        pull_request = session.curator.show_pull_request(number)
+    if as_json:
+        terminal.print_json(pull_request)
+        return
+    _print_changes(pull_request)
+    if pull_request.body:
+        terminal.say()
+        terminal.say("Description", "bold")
+        terminal.quote(pull_request.body)
+    if pull_request.state == "open":
+        terminal.suggest(views.how_to_merge(pull_request))
+
+
+def merge(number: PullRequestNumber, yes: Yes = False, as_json: Json = False) -> None:
+    """Merge a pull request, so that agents get its records.
+
+    Shows the records and asks; without a terminal it needs --yes. For a hosted steering repository it prints the
+    link instead, and exits 1.
+    """
+    with open_session() as session:
+        with working("Reading the pull request"):
+            pull_request = session.curator.show_pull_request(number)
+        # In any other case there is nothing to agree to, and the curator says why.
+        if pull_request.state == "open" and not session.curator.describe_workspace().hosted:
+            with terminal.aside(as_json):
+                _print_changes(pull_request)
+                terminal.say()
+            question = f"Merge {wording.count(len(pull_request.records), 'record')} for agents to follow?"
+            if not terminal.confirm(question, yes=yes, otherwise="Review the records, then add --yes to merge."):
+                raise Refused(f"Pull request #{number} was not merged.")
+        with working("Merging"):
+            report = session.curator.merge_pull_request(number, pull_request.head)
+            session.refresh_mirror()
+        views.report_sync(report, as_json)
+        if not as_json and not session.has_hooks():
+            terminal.suggest("No agent gets records until the hooks are installed: `oxagen init`")
+
+
+def close(number: PullRequestNumber, as_json: Json = False) -> None:
+    """Close a pull request; its memories wait again.
+
+    For a hosted steering repository it prints the link instead, and exits 1.
+    """
+    with open_session() as session, working("Closing"):
+        report = session.curator.close_pull_request(number)
+        session.refresh_mirror()
+    views.report_sync(report, as_json)
+
+
+def _print_changes(pull_request: PullRequestDetail) -> None:
+    terminal.say(f"#{pull_request.number} {pull_request.title} ({pull_request.state})", "bold")
+    terminal.say(pull_request.url or f"{pull_request.branch} at {pull_request.head[:12]}")
+    views.print_records(pull_request.records)
+    if pull_request.other_paths:
+        terminal.say()
+        terminal.say("It also deletes or changes these files:", "yellow")
+    for path in pull_request.other_paths:
+        terminal.say(f"  {path}")

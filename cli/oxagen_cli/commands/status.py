@@ -1,0 +1,42 @@
+from oxagen_cli import terminal, views, wording
+from oxagen_cli.options import Json
+from oxagen_cli.wiring import open_session
+
+
+def status(as_json: Json = False) -> None:
+    """Show the workspace, its counts and the hooks."""
+    from oxagen_collector.collect import last_report
+    from oxagen_collector.install import installed_hooks
+    from oxagen_collector.mirror import mirror_status
+
+    with open_session() as session:
+        workspace, counts = session.curator.describe_workspace(), session.curator.report_status()
+    home = session.home
+    collection, mirror, hooks = last_report(home), mirror_status(home), installed_hooks(home)
+
+    if as_json:
+        host = {"collection": collection, "mirror": mirror, "hooks": hooks}
+        terminal.print_json({"home": str(home), "workspace": workspace, **dict(counts), **host})
+        return
+    index = f"{wording.count(mirror.records, 'record')}, built {wording.moment(mirror.built_at)}"
+    if mirror.records != counts.records:
+        index = "out of date; `oxagen sync` builds it"
+    elif mirror.built_at is None:
+        index = "empty"
+    terminal.fields(
+        {
+            "Home": home,
+            **views.workspace_facts(workspace),
+            "Memories": wording.by_state(counts.memories) or "none",
+            "Collected": wording.moment(collection.at if collection else None),
+            "Pull requests": f"{counts.open_pull_requests:,} open",
+            "Records": f"{counts.records:,} merged",
+            "Synced": wording.moment(counts.synced_at),
+            "Index": index,
+            "Hooks": views.describe_hooks(hooks),
+        }
+    )
+    terminal.warn_of("Skipped", collection.problems if collection else ())
+    terminal.warn_of("Withheld", counts.withheld)
+    if failure := mirror.last_failure:
+        terminal.warn(f"The hook failed at {wording.moment(failure.at)}: {failure.message}")

@@ -1,0 +1,19 @@
+from oxagen_cli import views
+from oxagen_cli.options import Json
+from oxagen_cli.progress import working
+from oxagen_cli.wiring import open_session
+from oxagen_steering.errors import Unavailable
+
+
+def sync(as_json: Json = False) -> None:
+    """Settle pull requests and fetch merged records.
+
+    Rebuilds the index that the hook reads. A record that fails a check is withheld and named. Exits 1 if a pull
+    request could not be settled.
+    """
+    with open_session() as session, working("Syncing"):
+        report = session.curator.sync_steering()
+        session.refresh_mirror()
+    views.report_sync(report, as_json)
+    if report.problems:
+        raise Unavailable("Not every pull request could be settled.", "Run `oxagen sync` again later.")

@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from oxagen_cli import terminal, views
+from oxagen_cli.options import Json
+from oxagen_steering.errors import Refused
+from oxagen_steering.home import locate_home
+
+
+def uninstall(
+    purge: Annotated[bool, typer.Option("--purge", help="Also delete Oxagen's own data. Asks first.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Purge without asking.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Remove the hooks and, with --purge, the data.
+
+    Undoes the edits that `oxagen init` made. Your agents' own memories are never touched, nor is a steering
+    repository outside $OXAGEN_HOME.
+    """
+    from oxagen_cli import purging
+    from oxagen_collector import install
+
+    home = locate_home()
+    doomed = purging.our_files(home) if purge else []
+    if doomed:
+        _agree_to_purge(home, doomed, yes, as_json)
+    changes = install.uninstall(home)
+    views.warn_of_refused(changes)
+    # The receipts are still needed for a settings file that was refused.
+    refused = any(change.problem for change in changes)
+    deleted = purging.purge(home) if doomed and not refused else []
+
+    if as_json:
+        terminal.print_json({"changes": changes, "deleted": list(map(str, deleted))})
+    elif undone := [change for change in changes if not change.problem]:
+        terminal.say("Took Oxagen out of your agents' settings:", "green")
+        views.print_changes(undone)
+    elif not refused:
+        terminal.say("No hooks were installed.")
+    if refused:
+        raise Refused("Not every edit could be undone, and no data was deleted.", "Put that right and run this again.")
+    if not as_json:
+        _say_what_is_left(home, purge, bool(deleted))
+
+
+def _agree_to_purge(home: Path, doomed: list[Path], yes: bool, as_json: bool) -> None:
+    from oxagen_cli.purging import sole_copy
+
+    with terminal.aside(as_json):
+        terminal.say(f"This deletes collected memories, their uses and your settings from {home}:")
+        for path in doomed:
+            if path.suffix != ".lock":
+                terminal.say(f"  {path.name}")
+    if warning := sole_copy(home):
+        terminal.warn(warning)
+    if not terminal.confirm("Delete them for good?", yes=yes, otherwise="Add --yes to delete them."):
+        raise Refused("Nothing was removed.")
+
+
+def _say_what_is_left(home: Path, purge: bool, deleted: bool) -> None:
+    if deleted:
+        terminal.say("Deleted Oxagen's data.", "green")
+    if not home.is_dir():
+        return
+    if purge:
+        terminal.say(f"The rest of {home} is not Oxagen's, and was left.")
+    else:
+        terminal.say(f"Your data stays in {home}")
+        terminal.suggest("To delete that too: `oxagen uninstall --purge`")

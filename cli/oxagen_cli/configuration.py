@@ -1,0 +1,123 @@
+"""The host's settings and the workspace's, as one set of dotted keys."""
+
+import difflib
+from collections.abc import Iterator
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+from tomlkit.exceptions import TOMLKitError
+
+from oxagen_cli import options
+from oxagen_steering.errors import BadInput, NotFound, Refused
+from oxagen_steering.files import read_text, write_atomically
+from oxagen_steering.home import make_private_folder
+from oxagen_steering.limits import MIB
+from oxagen_steering.messages.base import storable
+from oxagen_steering.messages.workspace import Workspace, WorkspaceChange
+from oxagen_steering.settings import FILE_NAME, Settings
+
+LOCK_NAME = "config.lock"
+_LOCK_SECONDS = 10
+
+WORKSPACE_KEYS = {
+    "workspace.steering": "The git repository that holds the records: a path or a URL",
+    "workspace.forge": "Where its pull requests live: auto, local or github",
+    "workspace.api_url": "The forge's API address, where it cannot be worked out",
+    "workspace.repos": "Repositories to collect from and serve in; if none, a local workspace takes all",
+    "workspace.personal": "Whether memories in personal folders are collected",
+}
+_WORKSPACE_DEFAULTS = {"forge": "auto", "api_url": "", "repos": "", "personal": "true"}
+
+
+def _host_fields(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    for name, field in section.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from _host_fields(field.annotation, f"{prefix}{name}.")
+        else:
+            yield prefix + name, field
+
+
+def descriptions() -> dict[str, str]:
+    return {key: field.description or "" for key, field in _host_fields()} | WORKSPACE_KEYS
+
+
+def known_key(given: str) -> str:
+    key, keys = given.strip().lower().replace("-", "_"), list(descriptions())
+    if key in keys:
+        return key
+    near = [name for name in keys if name.endswith(f".{key}")] or difflib.get_close_matches(key, keys, n=1)
+    raise NotFound(
+        f"There is no setting {given!r}.", f"Did you mean {near[0]}?" if near else "`oxagen config` lists them."
+    )
+
+
+def current_values(settings: Settings, workspace: Workspace) -> dict[str, object]:
+    host = {key: _look_up(settings, key) for key, _ in _host_fields()}
+    return host | {key: _look_up(workspace, key.removeprefix("workspace.")) for key in WORKSPACE_KEYS}
+
+
+def _look_up(model: object, key: str) -> object:
+    return reduce(getattr, key.split("."), model)
+
+
+def workspace_change(key: str, text: str | None) -> WorkspaceChange:
+    """None asks for the default."""
+    name = key.removeprefix("workspace.")
+    if text is None:
+        if name not in _WORKSPACE_DEFAULTS:
+            raise Refused(f"{key} cannot be unset.", "Give it another value instead.")
+        text = _WORKSPACE_DEFAULTS[name]
+    value: object = text.strip()
+    if name == "repos":
+        value = options.repositories(key, [text])
+    elif name == "forge":
+        value = text.strip().lower()
+    try:
+        return WorkspaceChange.model_validate({name: value})
+    except ValidationError as error:
+        raise _bad_value(key, text, error) from error
+
+
+def write_host_setting(home: Path, key: str, text: str | None) -> None:
+    """Change one key, or with None remove it. The file's comments and other keys stay as they are."""
+    value = None if text is None else _parse_host_value(key, text)
+    path = make_private_folder(home) / FILE_NAME
+    *sections, name = key.split(".")
+    with FileLock(home / LOCK_NAME, timeout=_LOCK_SECONDS):
+        document = _read_document(path)
+        table: Any = document
+        for section in sections:
+            if not isinstance(table.get(section), dict):
+                table[section] = tomlkit.table()
+            table = table[section]
+        if value is None:
+            table.pop(name, None)
+        else:
+            table[name] = value
+        write_atomically(path, tomlkit.dumps(document).encode())
+
+
+def _parse_host_value(key: str, text: str) -> object:
+    nested = reduce(lambda inner, name: {name: inner}, reversed(key.split(".")), storable(text))
+    try:
+        return _look_up(Settings.model_validate(nested), key)
+    except ValidationError as error:
+        raise _bad_value(key, text, error) from error
+
+
+def _read_document(path: Path) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(read_text(path, MIB) if path.exists() else "")
+    except BadInput as error:
+        raise BadInput(f"{path}: {error.cause}", error.next_step) from error
+    except TOMLKitError as error:
+        raise BadInput(f"{path} is not valid TOML: {error}.", "Correct or delete that line.") from error
+
+
+def _bad_value(key: str, text: str, error: ValidationError) -> BadInput:
+    return BadInput(f"{key} cannot be {text!r}.", f"{error.errors()[0]['msg']}.")

@@ -1,0 +1,49 @@
+"""Signs of life on stderr, for work that turns out to be long."""
+
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from oxagen_cli import terminal
+
+Report = Callable[[str, int, int], None]
+
+# Seconds until the first sign, and between signs. A log gets few; a terminal redraws one line.
+_TERMINAL_PACE = (0.5, 0.1)
+_LOG_PACE = (3.0, 5.0)
+
+
+class _Ticker(threading.Thread):
+    def __init__(self, label: str) -> None:
+        super().__init__(daemon=True)
+        self.label = label
+        self.finished = threading.Event()
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        self.label = f"{stage[:1].upper()}{stage[1:]}" + (f" {done:,}/{total:,}" if total else "")
+
+    def run(self) -> None:
+        redraws = terminal.is_terminal(sys.stderr)
+        wait, interval = _TERMINAL_PACE if redraws else _LOG_PACE
+        drawn = 0
+        while not self.finished.wait(wait):
+            wait = interval
+            line = terminal.visible(f"{self.label}...")[: shutil.get_terminal_size().columns - 1]
+            terminal.write(sys.stderr, f"\r{line:<{drawn}}" if redraws else f"{line}\n")
+            drawn = max(drawn, len(line))
+        if redraws and drawn:
+            terminal.write(sys.stderr, f"\r{'':<{drawn}}\r")
+
+
+@contextmanager
+def working(label: str) -> Iterator[Report]:
+    """Yields a function that takes the stage, the items done and their total."""
+    ticker = _Ticker(label)
+    ticker.start()
+    try:
+        yield ticker.report
+    finally:
+        ticker.finished.set()
+        ticker.join()

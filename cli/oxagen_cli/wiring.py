@@ -1,0 +1,96 @@
+"""Where commands get their curator. No other module of the CLI knows where that runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oxagen_cli.progress import working
+from oxagen_steering.home import locate_home
+
+if TYPE_CHECKING:
+    from oxagen_collector.collect import CollectReport
+    from oxagen_steering.interface import Curator
+    from oxagen_steering.messages.workspace import Workspace, WorkspaceChange
+    from oxagen_steering.settings import Settings
+
+# While this file exists, the last collection was for another workspace and is not fresh.
+_WORKSPACE_CHANGED = "workspace-changed"
+
+
+@dataclass(frozen=True)
+class Session:
+    """This host's collector, joined to its workspace's curator for the length of one command."""
+
+    home: Path
+    settings: Settings
+    curator: Curator
+
+    def collect(self) -> CollectReport:
+        from oxagen_collector.collect import collect
+
+        with working("Collecting") as progress:
+            report = collect(self.home, self.curator, progress)
+        (self.home / _WORKSPACE_CHANGED).unlink(missing_ok=True)
+        return report
+
+    def collect_if_stale(self) -> CollectReport:
+        from oxagen_collector.collect import last_report
+
+        report = None if (self.home / _WORKSPACE_CHANGED).exists() else last_report(self.home)
+        # A report from the future means that the clock was set back.
+        if report and 0 <= (datetime.now(UTC) - report.at).total_seconds() < self.settings.collect.fresh_seconds:
+            return report
+        return self.collect()
+
+    def configure(self, change: WorkspaceChange) -> Workspace:
+        with working("Setting up the workspace"):
+            workspace = self.curator.configure_workspace(change)
+            (self.home / _WORKSPACE_CHANGED).touch()
+            self.refresh_mirror()
+        return workspace
+
+    def refresh_mirror(self) -> None:
+        from oxagen_collector.mirror import refresh_mirror
+
+        refresh_mirror(self.home, self.curator)
+
+    def has_hooks(self) -> bool:
+        from oxagen_collector.install import installed_hooks
+
+        return any(installed_hooks(self.home).values())
+
+
+@contextmanager
+def open_session() -> Iterator[Session]:
+    """Makes the local workspace if there is none yet."""
+    from oxagen_curator.service import open_curator
+    from oxagen_steering.settings import load_settings
+
+    home = locate_home()
+    settings = load_settings(home)
+    with open_curator(home, settings.person or default_person()) as curator:
+        yield Session(home, settings, curator)
+
+
+def default_person() -> str:
+    import getpass
+
+    from oxagen_collector.hook.gitconfig import read_user_config
+
+    try:
+        return dict(read_user_config()).get("user.name") or getpass.getuser()
+    except (KeyError, OSError, ImportError):
+        # A container can run as a user id that has no name.
+        return "unknown"
+
+
+def repository_at(folder: Path) -> str | None:
+    from oxagen_collector.hook.checkout import find_checkout
+
+    checkout = find_checkout(str(folder))
+    return checkout.repository if checkout else None

@@ -1,0 +1,48 @@
+import pytest
+
+from tests.support.cli import Project
+
+
+def test_a_setting_is_kept_beside_the_files_comments(oxagen, oxagen_home):
+    oxagen_home.mkdir()
+    path = oxagen_home / "config.toml"
+    path.write_text("# mine\n[recall]\nmax_tokens = 300 # small\n")
+    oxagen("config", "recall.max_records", 2)
+    oxagen("config", "person", 'Ada "A" Example')
+    assert oxagen("config", "recall.max_records").out == "2\n"
+    assert oxagen.json("config", "person") == {"person": 'Ada "A" Example'}
+    assert "# mine" in path.read_text()
+    assert "max_tokens = 300 # small" in path.read_text()
+    assert oxagen.json("config", "recall.max_records", "--unset") == {"recall.max_records": 5}
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "told"),
+    [
+        ("recall.max_records", "many", "integer"),
+        ("recall.max_record", "1", "Did you mean recall.max_records?"),
+        ("workspace.personal", "perhaps", "boolean"),
+        ("workspace.forge", "svn", "github"),
+    ],
+)
+def test_a_bad_setting_changes_nothing(oxagen, key, value, told):
+    before = oxagen.json("config")
+    assert told in oxagen("config", key, value, code=1).err
+    assert oxagen.json("config") == before
+
+
+def test_a_value_that_stops_every_command_can_be_put_right(oxagen, oxagen_home):
+    oxagen_home.mkdir()
+    (oxagen_home / "config.toml").write_text('[recall]\nmax_records = "many"\n')
+    assert "oxagen config recall.max_records" in oxagen("status", code=1).err
+    oxagen("config", "recall.max_records", 3)
+    assert "recall.max_records = 3" in oxagen("config").out
+
+
+def test_a_changed_workspace_is_collected_afresh(oxagen, learned, user_home):
+    Project(user_home, "web").remember("tabs", "Indent with tabs.")
+    oxagen("config", "collect.fresh_seconds", 3600)
+    oxagen("config", "workspace.repos", "git@github.com:Acme/Web.git")
+    assert [row["statement"] for row in oxagen.rows()] == ["Indent with tabs."]
+    oxagen("config", "workspace.repos", f"github.com/acme/web, {learned.checkout}")
+    assert len(oxagen.rows()) == 4

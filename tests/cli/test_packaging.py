@@ -1,0 +1,59 @@
+"""The demo, from the two ways of installing that need no registry."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.support.git import commit_files, git, make_checkout
+
+ROOT = Path(__file__).parents[2]
+
+
+def run(*command, cwd):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, encoding="utf-8", timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def commit_working_tree(folder):
+    make_checkout(folder)
+    for name in git(ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
+        if (ROOT / name).is_file() and not name.startswith("tests/"):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    commit_files(folder, {})
+    return folder
+
+
+def demo_from(requirement, folder):
+    """Install into a new environment that borrows this one's libraries, but not its link to the checkout."""
+    venv.create(folder)
+    paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
+    python, oxagen = Path(paths["scripts"], "python"), Path(paths["scripts"], "oxagen")
+    Path(paths["purelib"], "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    pip = [python, "-m", "pip", "install", "--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    run(*pip, requirement, cwd=folder)
+    assert str(folder) in run(python, "-c", "import oxagen_cli; print(oxagen_cli.__file__)", cwd=folder)
+    return run(oxagen, "demo", cwd=folder)
+
+
+def test_a_wheel_and_a_git_url_each_run_the_demo(tmp_path, user_home):
+    source = commit_working_tree(tmp_path / "source")
+    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path / "dist", cwd=source)
+    (wheel,) = (tmp_path / "dist").iterdir()
+    with ThreadPoolExecutor() as pool:
+        stories = list(pool.map(demo_from, [wheel, f"git+{source.as_uri()}"], [tmp_path / "wheel", tmp_path / "git"]))
+
+    for story in stories:
+        before_merge, _, rest = story.partition("\n3. ")[2].partition("\n4. ")
+        fitting, _, unfitting = rest.partition("\n5. ")[2].partition("\n6. ")
+        assert "The hook adds nothing." in before_merge
+        assert "use pnpm" in fitting
+        assert "make seed" not in fitting
+        assert "The hook adds nothing." in unfitting
+    assert set(os.listdir(user_home)) <= {".cache"}
