@@ -69,8 +69,9 @@ def remove(text: str, container: Node, item: Node) -> str:
     before = text[: item.item_start]
     after = text[item.end :] if item.comma is None else text[item.end : item.comma] + text[item.comma + 1 :]
     trimmed = before.rstrip(_WHITESPACE)
-    # The line break before the item may be all that ends a comment.
-    if after.startswith(("\r", "\n")) or "//" not in trimmed.rpartition("\n")[2] or "\n" not in before[len(trimmed) :]:
+    # The line break before the item stays if it is all that keeps what follows out of a comment.
+    may_end_comment = "//" in trimmed.rpartition("\n")[2] and "\n" in before[len(trimmed) :]
+    if not may_end_comment or after.lstrip(" \t").startswith(("\r", "\n")):
         before = trimmed
     if item.comma is None and len(container.children) > 1 and (comma := container.children[-2].comma) is not None:
         before = before[:comma] + before[comma + 1 :]

@@ -18,8 +18,8 @@ FULL_STRENGTH = 100
 
 _UNSEEN_RECORDS = 100
 _FLOOR = 2.0
-_FLOOR_PER_TRY = 0.6
-_SHARE_OF_BEST = 0.5
+_FLOOR_PER_TRY = 0.55
+_SHARE_OF_BEST = 0.4
 # A request usually comes before or after what is pasted with it.
 _PROMPT_END_CHARACTERS = 1500
 

@@ -1,8 +1,12 @@
 """A light English stemmer. Snowball's package takes longer to import than the hook takes to run."""
 
 _VOWELS = frozenset("aeiouy")
-_DERIVATIONS = ("ization", "isation", "ability", "ation", "ency", "ence", "ment", "able", "ent", "ize", "ise", "ate")
-_SHORTEST_ROOT = 4
+# Each suffix with the shortest root that it may leave, which keeps `current` from `currency`.
+_DERIVATIONS = {
+    **dict.fromkeys(["ization", "isation", "ability", "ation", "ment", "able", "ize", "ise", "ate"], 4),
+    **dict.fromkeys(["ency", "ence", "ent"], 5),
+}
+_SUFFIXES = tuple(_DERIVATIONS)
 
 
 def stem(word: str) -> str:
@@ -41,9 +45,9 @@ def _lost_an_e(root: str) -> bool:
 
 
 def _without_derivation(word: str) -> str:
-    if word.endswith(_DERIVATIONS):
-        for suffix in _DERIVATIONS:
-            if word.endswith(suffix) and len(word) - len(suffix) >= _SHORTEST_ROOT:
+    if word.endswith(_SUFFIXES):
+        for suffix, shortest_root in _DERIVATIONS.items():
+            if word.endswith(suffix) and len(word) - len(suffix) >= shortest_root:
                 return word.removesuffix(suffix)
     if word.endswith(("ction", "ption", "ssion", "etion")) and len(word) > 7:
         return word.removesuffix("ion")

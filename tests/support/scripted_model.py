@@ -1,0 +1,47 @@
+"""A model that says what the test tells it to, and remembers what it was asked. Each harness adds its wire format."""
+
+import json
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    input: dict
+
+
+class ScriptedModel:
+    """Takes one step, a `ToolCall` or a text, for each request to `path`. After the last it says "Done."."""
+
+    def __init__(self, path, events_for, steps):
+        self.requests: list[dict] = []
+        self.steps = list(steps)
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                if self.path.partition("?")[0] != path:
+                    self.send_error(404)
+                    return
+                model.requests.append(json.loads(body))
+                self.send_response(200)
+                self.send_header("Content-Type", "text/event-stream")
+                self.end_headers()
+                for event in events_for(model.steps.pop(0) if model.steps else "Done."):
+                    self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+            def log_message(self, *_):
+                pass
+
+        self.handler = Handler
+
+
+def text_of(value) -> str:
+    """Every string in a request, since harnesses differ in where they put a hook's context."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return "\n".join(map(text_of, value))
+    return value if isinstance(value, str) else ""
