@@ -1,0 +1,173 @@
+"""Where Claude Code keeps memories, and which directories each folder belongs to."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from oxagen_collector.checkouts import Place, Places
+from oxagen_collector.harnesses.claude_code.slugs import DirectorySearch, slug, slugs
+from oxagen_collector.harnesses.protocol import Source
+from oxagen_collector.hook.checkout import find_checkout
+from oxagen_collector.memory_folder import INDEX_NAME, is_inside, unreadable
+from oxagen_steering.errors import BadInput
+from oxagen_steering.files import read_text
+from oxagen_steering.limits import MIB
+from oxagen_steering.messages.base import Problem
+
+_AGENT_FOLDERS = ("agent-memory", "agent-memory-local")
+
+
+class Layout:
+    """Note every launch before asking anything else: the answers are worked out once."""
+
+    def __init__(self, places: Places, problems: list[Problem]) -> None:
+        self._places = places
+        self._problems = problems
+        self._config = os.path.realpath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+        self._projects = os.path.join(self._config, "projects")
+        self._launches: dict[str, set[str]] = defaultdict(set)
+        self._settings: dict[str, str | None] = {}
+
+    def entries(self, folder: str) -> list[os.DirEntry[str]]:
+        try:
+            with os.scandir(folder) as entries:
+                return list(entries)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            self._problems.append(unreadable(folder, error))
+            return []
+
+    @cached_property
+    def project_folders(self) -> list[str]:
+        return sorted(entry.path for entry in self.entries(self._projects) if os.path.isdir(entry.path))
+
+    def note_launch(self, project_folder: str, directory: str) -> None:
+        self._places.locate(directory)
+        self._launches[project_folder].add(directory)
+
+    def sources(self) -> list[Source]:
+        """A folder that is reached in several ways has the owners of them all."""
+        found: dict[str, Source] = {}
+        for source in self._candidates():
+            path = os.path.realpath(source.path)
+            if other := found.get(path):
+                unowned = any(not each.owners and not each.pooled for each in (source, other))
+                owners = () if unowned else (*other.owners, *source.owners)
+                source = other._replace(owners=owners, pooled=source.pooled or other.pooled)
+            found[path] = source._replace(path=path)
+        return [source for source in found.values() if os.path.isdir(source.path)]
+
+    def memory_folder(self, project_folder: str, directory: str) -> str:
+        """The folder that a run launched in `directory` uses."""
+        place = self._places.locate(directory)
+        is_named = os.path.basename(project_folder) not in slugs(directory) | slugs(place.directory)
+        default = project_folder if is_named else os.path.join(self._projects, slug(place.root))
+        return self._chosen_by(place) or self._pool or os.path.join(default, "memory")
+
+    @cached_property
+    def custom_folders(self) -> set[str]:
+        """Those that settings or links have moved, whose paths need not say "memory"."""
+        chosen = {folder for folder in (self._pool, *map(self._chosen_by, self._known_places)) if folder}
+        defaults = (os.path.join(folder, "memory") for folder in self.project_folders)
+        return chosen | set(map(os.path.realpath, [*chosen, *filter(os.path.islink, defaults)]))
+
+    def holds_memory(self, path: str) -> bool:
+        if not path.lower().endswith(".md"):
+            return False
+        parts = path.split(os.sep)
+        in_project = any(parts[n] == "projects" and parts[n + 2] == "memory" for n in range(len(parts) - 3))
+        in_agent_folder = any(name in parts for name in _AGENT_FOLDERS)
+        return in_project or in_agent_folder or any(is_inside(path, folder) for folder in self.custom_folders)
+
+    def _candidates(self) -> Iterator[Source]:
+        for folder, owners in self._owners.items():
+            yield Source(os.path.join(folder, "memory"), owners)
+        if self._pool:
+            yield Source(self._pool, (), pooled=True)
+        for entry in self.entries(os.path.join(self._config, "agent-memory")):
+            yield Source(entry.path, (self._places.home,), entry.name)
+        for place in self._known_places:
+            if chosen := self._chosen_by(place):
+                yield Source(chosen, (place,))
+            for name in _AGENT_FOLDERS:
+                for entry in self.entries(os.path.join(place.directory, ".claude", name)):
+                    # A cloned repository could link this anywhere.
+                    if is_inside(os.path.realpath(entry.path), place.directory):
+                        yield Source(entry.path, (place,), entry.name)
+
+    @cached_property
+    def _known_places(self) -> list[Place]:
+        places = {*(place for owners in self._owners.values() for place in owners), *self._places.all()}
+        # A run in a subfolder also tells us of the checkout around it.
+        roots = {place.root for place in places if place.repository and find_checkout(place.root)}
+        return sorted({*places, *map(self._places.locate, roots)}, key=lambda place: place.directory)
+
+    @cached_property
+    def _owners(self) -> dict[str, tuple[Place, ...]]:
+        by_slug: dict[str, dict[str, Place]] = defaultdict(dict)
+        # A directory that still exists knows its repository's present name, so it comes last and wins.
+        for place in sorted(self._places.all(), key=lambda place: os.path.isdir(place.directory)):
+            for name in slugs(place.root) | slugs(place.directory):
+                by_slug[name][place.root] = place
+        search = DirectorySearch()
+        return {
+            folder: tuple(by_slug[os.path.basename(folder)].values()) or self._search_for_owners(folder, search)
+            for folder in self.project_folders
+        }
+
+    def _search_for_owners(self, folder: str, search: DirectorySearch) -> tuple[Place, ...]:
+        if matches := search.find(os.path.basename(folder)):
+            return (self._places.locate(matches[0]),) if len(matches) == 1 else ()
+        if re.match("-|[A-Za-z]--", os.path.basename(folder)):
+            return ()
+        # CLAUDE_CODE_PROJECT_DIR_NAME names a folder freely. Only the transcripts in it say whose it is.
+        return tuple(map(self._places.locate, sorted(self._launches[folder])))
+
+    @cached_property
+    def _pool(self) -> str | None:
+        return self._setting(os.path.join(self._config, "settings.json"))
+
+    def _chosen_by(self, place: Place) -> str | None:
+        for directory in dict.fromkeys((place.directory, place.root)):
+            settings = os.path.join(directory, ".claude")
+            if local := self._setting(os.path.join(settings, "settings.local.json")):
+                return local
+            shared = None if place.personal else self._setting(os.path.join(settings, "settings.json"))
+            # Anyone can commit this setting. Without an index, the folder may just be someone's documents.
+            if shared and os.path.isfile(os.path.join(shared, INDEX_NAME)):
+                return shared
+        return None
+
+    def _setting(self, path: str) -> str | None:
+        if path not in self._settings:
+            self._settings[path] = None
+            try:
+                self._settings[path] = self._read_setting(path) if os.path.exists(path) else None
+            except BadInput as error:
+                self._problems.append(Problem(subject=path, message=str(error)))
+        return self._settings[path]
+
+    def _read_setting(self, path: str) -> str | None:
+        text = read_text(Path(path), 8 * MIB)
+        try:
+            settings = json.loads(text) if "autoMemoryDirectory" in text else None
+        except (ValueError, RecursionError) as error:
+            raise BadInput("It is not valid JSON, so its autoMemoryDirectory is ignored.", "Correct it.") from error
+        value = settings.get("autoMemoryDirectory") if isinstance(settings, dict) else None
+        if not isinstance(value, str) or not is_usable_path(folder := os.path.expanduser(value)):
+            return None
+        if is_inside(self._places.home.directory, os.path.realpath(folder)):
+            raise BadInput("Its autoMemoryDirectory holds the whole home directory.", "Name a folder of its own.")
+        return os.path.normpath(folder)
+
+
+def is_usable_path(path: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(path) and os.path.isabs(path)
+    except UnicodeError:
+        return False

@@ -1,0 +1,69 @@
+"""What collecting needs from a harness. A harness only reads; scope, keys and delivery are decided elsewhere."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+from oxagen_collector.checkouts import Place, Places
+from oxagen_collector.ledger import Ledger
+from oxagen_steering.messages.base import Problem
+
+Progress = Callable[[str, int, int], None]
+
+
+class Source(NamedTuple):
+    """A folder or database that is scanned as a whole."""
+
+    path: str
+    owners: tuple[Place, ...]
+    """Where the runs that write here work. Empty when that is not known."""
+    subagent: str | None = None
+    pooled: bool = False
+    """Every project writes here, so each note is placed by the run that wrote it."""
+
+
+@dataclass
+class Listing:
+    stamps: dict[str, str] = field(default_factory=dict)
+    """Each item's path, with a value that changes when the item does. An empty value means: read it again."""
+    problems: list[Problem] = field(default_factory=list)
+    complete: bool = True
+
+
+class Draft(NamedTuple):
+    """A note as it was read, already passed through `clean`."""
+
+    statement: str
+    written_at: datetime
+    name: str | None = None
+    description: str | None = None
+    type: str | None = None
+    origin_run: str | None = None
+    inline: bool = False
+    """One of several notes in its item, with nothing but its text to know it by."""
+
+
+class Harness(Protocol):
+    name: str
+    has_signal: bool
+
+    def read_runs(self, progress: Progress) -> None:
+        """Add to the ledger what runs have done since the last pass."""
+
+    def find_sources(self) -> list[Source]: ...
+
+    def list_items(self, source: Source) -> Listing:
+        """Cheap enough to call on every pass."""
+
+    def read_item(self, path: str) -> list[Draft]:
+        """Raises `BadInput` for an item that cannot be read."""
+
+
+# The list receives the problems that belong to no item, such as an unreadable transcript.
+HarnessFactory = Callable[[Ledger, Places, list[Problem]], Harness]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.blake2b("\0".join(map(str, parts)).encode(errors="backslashreplace"), digest_size=10).hexdigest()

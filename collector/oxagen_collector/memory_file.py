@@ -1,0 +1,108 @@
+"""Reading a Markdown memory. Models write the frontmatter, so it is often not valid YAML."""
+
+import re
+import textwrap
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from oxagen_collector.cleaning import clean
+from oxagen_collector.harnesses.protocol import Draft
+from oxagen_collector.memory_folder import INDEX_NAME
+from oxagen_collector.memory_index import parse_index
+from oxagen_steering import frontmatter
+from oxagen_steering.errors import BadInput
+from oxagen_steering.files import read_text
+from oxagen_steering.limits import MEMORY_FILE_BYTES
+from oxagen_steering.messages.base import storable
+
+_FIELD = re.compile(r"^[ \t]*([A-Za-z_][\w-]*):(?:[ \t]+(.*))?$", re.MULTILINE)
+_UNCLOSED = re.compile(r"---[ \t]*(?:\n\s*(?:[\w-]+:(?:\s|\Z)|[\w-]*\s*\Z)|\Z)")
+_FLOW_FIELD = re.compile(r"(\w+): *([^,{}]+)")
+
+
+def read_memory_file(path: Path) -> list[Draft]:
+    text = read_text(path, MEMORY_FILE_BYTES)
+    try:
+        saved_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    except (OSError, ValueError, OverflowError):
+        saved_at = datetime.now(UTC)
+    fields, body = _split(text)
+    if path.name.lower() == INDEX_NAME.lower():
+        return [Draft(note.text, saved_at, name=note.heading, inline=True) for note in parse_index(body).notes]
+    name, description, kind = (
+        clean(fields.get(field, "")).strip() or None for field in ("name", "description", "type")
+    )
+    statement = textwrap.dedent(clean(body)).strip() if body.strip() else description
+    if not statement:
+        return []
+    written_at = _moment(fields.get("modified", "")) or saved_at
+    origin_run = clean(str(storable(fields.get("originSessionId", "")))) or None
+    return [Draft(statement, written_at, name, description, kind and kind.lower(), origin_run)]
+
+
+def _split(text: str) -> tuple[dict[str, str], str]:
+    document = frontmatter.split(text)
+    if document.header is None and _UNCLOSED.match(text.lstrip()):
+        raise BadInput("Its frontmatter never closes, so it may be half written.", "End the frontmatter with ---.")
+    # Prose between two rules is not frontmatter.
+    if document.header is None or (document.header.strip() and not _FIELD.search(document.header)):
+        return {}, text
+    fields = _fields(document.header)
+    if "type" not in fields and fields.get("node_type", "memory") != "memory":
+        fields["type"] = fields["node_type"]
+    return fields, document.body
+
+
+def _fields(header: str) -> dict[str, str]:
+    try:
+        fields = _flatten(frontmatter.load(header))
+    except BadInput as error:
+        if "alias" in error.cause and re.search(r"[:-] +&\w", header):
+            raise
+        return _fields_by_line(header)
+    # To YAML, "settled in #48" ends in a comment.
+    for field in ("name", "description"):
+        line = re.search(rf"^{field}: +([^\s\"'|>].*)", header, re.MULTILINE)
+        if line and " #" in line[1]:
+            fields[field] = line[1]
+    return fields
+
+
+def _flatten(loaded: dict[str, Any]) -> dict[str, str]:
+    """Newer releases nest under `metadata` what older ones put at the top."""
+    nested = loaded["metadata"] if isinstance(loaded.get("metadata"), dict) else {}
+    return {key: value for key, value in (*loaded.items(), *nested.items()) if value and isinstance(value, str)}
+
+
+def _fields_by_line(header: str) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    matches = list(_FIELD.finditer(header))
+    for match, end in zip(matches, [*(match.start() for match in matches[1:]), len(header)], strict=False):
+        key, first = match[1], (match[2] or "").strip()
+        if key == "metadata":
+            fields |= {name: _unquote(value.strip()) for name, value in _FLOW_FIELD.findall(first[:1000])}
+            continue
+        if key in ("name", "description"):
+            value = " ".join([re.sub(r"^[|>][+-]?$", "", first), *header[match.end() : end].split()])
+        else:
+            value = first.partition(" #")[0]
+        if value := _unquote(value.strip()):
+            fields[key] = value
+    return fields
+
+
+def _unquote(value: str) -> str:
+    if match := re.fullmatch(r'"((?:[^"\\]|\\.)*+)"', value):
+        return re.sub(r'\\(["\\])', r"\1", match[1])
+    if match := re.fullmatch(r"'((?:[^']|'')*+)'", value):
+        return match[1].replace("''", "'")
+    return value
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None

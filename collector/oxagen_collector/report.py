@@ -1,0 +1,36 @@
+"""What a collection pass did. Commands read this at start-up, so it imports little."""
+
+from pathlib import Path
+
+from pydantic import AwareDatetime, ValidationError
+
+from oxagen_steering.files import write_atomically
+from oxagen_steering.messages.base import Message, Problem
+
+_FILE = "last-collection.json"
+
+
+class CollectReport(Message):
+    at: AwareDatetime
+    seen: int = 0
+    """Memories in the folders that the workspace collects, changed or not."""
+    added: int = 0
+    edited: int = 0
+    revived: int = 0
+    retired: int = 0
+    uses: int = 0
+    problems: tuple[Problem, ...] = ()
+    left_out: tuple[Problem, ...] = ()
+    """Folders that stay private, and why."""
+
+
+def save_report(home: Path, report: CollectReport) -> None:
+    write_atomically(home / _FILE, report.model_dump_json().encode())
+
+
+def last_report(home: Path) -> CollectReport | None:
+    """The last pass that finished."""
+    try:
+        return CollectReport.model_validate_json((home / _FILE).read_bytes())
+    except (OSError, ValidationError):
+        return None
