@@ -9,7 +9,7 @@ from oxagen_collector.harnesses.protocol import digest
 from oxagen_collector.ledger import KnownNote, Ledger, UnsentTouch
 from oxagen_steering.interface import Curator
 from oxagen_steering.limits import REQUEST_BODY_BYTES
-from oxagen_steering.messages.base import Problem
+from oxagen_steering.messages.base import Problem, storable
 from oxagen_steering.messages.uploads import Host, Inventory, Note, Receipt, Signal, Upload
 
 _BATCH_BYTES = REQUEST_BODY_BYTES // 4
@@ -31,6 +31,7 @@ class Delivery:
         self._host = host
         self._problems = problems
         self._notes: list[Note] = []
+        self._sources: set[str] = set()
         self._bytes = 0
         self._items: list[_Item] = []
         self._refused: set[str] = set()
@@ -43,28 +44,32 @@ class Delivery:
             if self._bytes + size > _BATCH_BYTES:
                 self.send_notes()
             self._notes.append(note)
+            self._sources.add(source)
             self._bytes += size
         self._items.append(_Item(source, path, stamp, kept))
 
     def send_notes(self) -> None:
         if self._notes:
+            # The workspace will hold notes that no inventory has covered, so the next one goes whatever it lists.
+            for source in self._sources:
+                self._ledger.keep_inventory(source, "")
             receipt = self._upload(Upload(host=self._host, notes=tuple(self._notes)))
             self._refused.update(problem.subject for problem in receipt.refused)
         for item in self._items:
-            if self._refused.isdisjoint([item.path, *(note.key for note in item.notes)]):
+            if storable(item.path) not in self._refused:
                 self._ledger.keep_item(*item)
             else:
-                # With no stamp and no fingerprint they are offered again. Their keys stay, so that none retires.
+                # Matching no stamp and no fingerprint, they are offered again. Their keys stay, so that none retires.
                 unsure = [note._replace(fingerprint="refused") for note in item.notes]
                 self._ledger.keep_item(item.source, item.path, "", unsure)
         self._ledger.commit()
-        self._notes, self._items, self._bytes = [], [], 0
+        self._notes, self._sources, self._items, self._bytes = [], set(), [], 0
 
     def send_signals(self, allowed: Callable[[UnsentTouch], bool]) -> None:
         row = 0
         while touches := self._ledger.unsent_touches(row, _BATCH_SIGNALS):
             row = touches[-1].row
-            if touches := [t for t in touches if allowed(t) and self._refused.isdisjoint((t.key, t.path))]:
+            if touches := [t for t in touches if allowed(t) and storable(t.path) not in self._refused]:
                 latest = {(t.key, t.run, t.how): t.at for t in sorted(touches, key=lambda touch: touch.at)}
                 signals = tuple(
                     Signal(key=key, run=run, how=how, at=datetime.fromisoformat(at))

@@ -183,8 +183,6 @@ class Ledger:
     def keep_item(self, source: str, path: str, stamp: str, notes: Iterable[KnownNote]) -> None:
         self.drop_item(source, path)
         where = _raw(source), _raw(path)
-        # The workspace now holds what no inventory has covered, so the next one must be sent whatever it lists.
-        self.keep_inventory(source, "")
         self._run("INSERT INTO items VALUES (?, ?, ?)", (*where, stamp))
         rows = [(note.key, *where, _comparable(path), *note[1:]) for note in notes]
         self._run_many("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?)", rows)

@@ -16,6 +16,7 @@ from oxagen_steering.files import read_text
 from oxagen_steering.limits import MEMORY_FILE_BYTES
 from oxagen_steering.messages.base import storable
 
+_TYPES = ("user", "feedback", "project", "reference")
 _FIELD = re.compile(r"^[ \t]*([A-Za-z_][\w-]*):(?:[ \t]+(.*))?$", re.MULTILINE)
 _UNCLOSED = re.compile(r"---[ \t]*(?:\n\s*(?:[\w-]+:(?:\s|\Z)|[\w-]*\s*\Z)|\Z)")
 _FLOW_FIELD = re.compile(r"(\w+): *([^,{}]+)")
@@ -30,15 +31,14 @@ def read_memory_file(path: Path) -> list[Draft]:
     fields, body = _split(text)
     if path.name.lower() == INDEX_NAME.lower():
         return [Draft(note.text, saved_at, name=note.heading, inline=True) for note in parse_index(body).notes]
-    name, description, kind = (
-        clean(fields.get(field, "")).strip() or None for field in ("name", "description", "type")
-    )
+    name, description = (clean(fields.get(field, "")).strip() or None for field in ("name", "description"))
+    kind = (fields.get("type") or fields.get("node_type", "")).lower()
     statement = textwrap.dedent(clean(body)).strip() if body.strip() else description
     if not statement:
         return []
     written_at = _moment(fields.get("modified", "")) or saved_at
     origin_run = clean(str(storable(fields.get("originSessionId", "")))) or None
-    return [Draft(statement, written_at, name, description, kind and kind.lower(), origin_run)]
+    return [Draft(statement, written_at, name, description, kind if kind in _TYPES else None, origin_run)]
 
 
 def _split(text: str) -> tuple[dict[str, str], str]:
@@ -48,10 +48,7 @@ def _split(text: str) -> tuple[dict[str, str], str]:
     # Prose between two rules is not frontmatter.
     if document.header is None or (document.header.strip() and not _FIELD.search(document.header)):
         return {}, text
-    fields = _fields(document.header)
-    if "type" not in fields and fields.get("node_type", "memory") != "memory":
-        fields["type"] = fields["node_type"]
-    return fields, document.body
+    return _fields(document.header), document.body
 
 
 def _fields(header: str) -> dict[str, str]:
