@@ -76,7 +76,7 @@ def store_records(context: Context, connection: Connection, files: dict[str, Rec
     ours = records.c.workspace_id == context.workspace_id
     stored = {
         row.path: row
-        for row in connection.execute(select(records.c["path", "version", "in_force", "lineage"]).where(ours))
+        for row in connection.execute(select(*records.c["path", "version", "in_force", "lineage"]).where(ours))
     }
     served = {record.path for record in in_force(valid_records(files))}
     wanted = {(path, file.version, path in served) for path, file in files.items()}

@@ -52,7 +52,7 @@ def report_status(context: Context) -> WorkspaceStatus:
     ours = context.workspace_id
     with context.database.read() as connection:
         by_state = select(memories.c.state, func.count()).where(memories.c.workspace_id == ours).group_by("state")
-        counts = {state: count for state, count in connection.execute(by_state.where(visible(context, connection)))}
+        counts = dict(connection.execute(by_state.where(visible(context, connection))).all())
         still_open = select(func.count(pull_requests.c.number)).filter_by(workspace_id=ours, state="open")
         return WorkspaceStatus(
             memories={state: counts.get(state, 0) for state in get_args(MemoryState)},

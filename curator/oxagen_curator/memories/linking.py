@@ -22,7 +22,7 @@ def link_all(context: Context, connection: Connection) -> list[str]:
 
 def _link(context: Context, connection: Connection, among: ColumnElement[bool]) -> list[str]:
     same = (records.c.fingerprint == memories.c.fingerprint) & (records.c.workspace_id == memories.c.workspace_id)
-    query = select(memories.c["id", "scope", "subagent"], records.c.content).join_from(memories, records, same)
+    query = select(*memories.c["id", "scope", "subagent"], records.c.content).join_from(memories, records, same)
     by_lineage = defaultdict(list)
     for match in connection.execute(query.where(among, memories.c.state == "waiting", records.c.in_force)):
         record = Record.model_validate_json(match.content)

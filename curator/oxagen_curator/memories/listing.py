@@ -54,7 +54,7 @@ def _folded(values: Iterable[str]) -> list[str]:
 
 
 def _rows(connection: Connection, page: Sequence[AnyRow], matching: ColumnElement[bool]) -> list[MemoryRow]:
-    query = select(memories.c["id", "group_id", "state"]).where(memories.c.group_id.in_([group.id for group in page]))
+    query = select(*memories.c["id", "group_id", "state"]).where(memories.c.group_id.in_([group.id for group in page]))
     found = connection.execute(query.where(matching)).all()
     members = defaultdict(list)
     for member in sorted(found, key=lambda member: (_STATE_ORDER.index(member.state), member.id)):

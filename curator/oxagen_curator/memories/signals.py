@@ -33,7 +33,7 @@ def store_signals(context: Context, connection: Connection, host_id: str, signal
     now = context.now()
     keyed = [(host_digest(context, host_id, signal.key), signal) for signal in signals]
     columns = memories.c["id", "key", "group_id", "state", "captured_at", "active_at"]
-    known = memories_by_key(connection, (key for key, _ in keyed), columns)
+    known = memories_by_key(connection, (key for key, _ in keyed), *columns)
     touched = {memory.id: memory for versions in known.values() for memory in versions}
     seen: dict[_Contact, datetime] = {}
     for key, signal in keyed:

@@ -98,7 +98,7 @@ def _gather(connection: Connection, record: ProposedRecord) -> Evidence:
     authors: set[str] = set()
     has_signal = False
     its_host = (hosts.c.id == memories.c.host_id) & (hosts.c.workspace_id == memories.c.workspace_id)
-    sources = select(memories.c["harness", "subagent", "has_signal"], hosts.c.person).join_from(
+    sources = select(*memories.c["harness", "subagent", "has_signal"], hosts.c.person).join_from(
         memories, hosts, its_host
     )
     for batch in batches(record.memories):

@@ -1,0 +1,93 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oxagen_steering.checks.single import inspect_record
+from oxagen_steering.errors import BadInput
+from oxagen_steering.record import Provenance, Record
+from oxagen_steering.record_file import parse_record, render_record, tidy_statement
+
+PATH = "steering/team/use-pnpm.md"
+texts = st.text(min_size=1).filter(lambda text: text not in ("~", "null"))
+
+
+def test_kind_force_and_a_body_are_enough():
+    record = parse_record(PATH, "---\nkind: Code-Rule\nforce: must\n---\n\nUse pnpm.\n\n---\nAlways.\n")
+    assert record == Record(path=PATH, lineage="use-pnpm", kind="code-rule", force="must", statement=record.statement)
+    assert (record.statement, record.loads_always) == ("Use pnpm.\n\n---\nAlways.", True)
+
+
+def test_values_are_read_as_a_person_meant_them():
+    header = "kind: fact\nlineage: 1.10\nwhen: no\neffect: null\nrepos: git@github.com:Acme/API.git\nowner: web"
+    record = parse_record(PATH, f"---\n{header}\napplies_to: src/*.{{js,ts}}, docs/**\n---\nText")
+    assert (record.lineage, record.when, record.force, record.repos) == ("1.10", "no", "info", ("github.com/acme/api",))
+    assert record.applies_to == ("src/*.{js,ts}", "docs/**")
+
+
+@pytest.mark.parametrize(
+    ("header", "line", "message"),
+    [
+        ("force: must", 1, "no kind"),
+        ("kind: [rule]", 2, "not a kind"),
+        ("kind: fact\nforce: must", 3, "cannot have force must"),
+        ("force: must\nkind: constraint", 3, "needs an effect"),
+        ("kind: fact\neffect: forbid", 3, "Only a constraint"),
+        ("kind: fact\nrepo: github.com/a/b", 3, "Did you mean `repos`"),
+        ("kind: fact\nrepos: [api]", 3, "github.com/acme/api"),
+        ("kind: fact\nwhen: a: b", 3, "not valid YAML"),
+        ("kind: fact\nx: &a [1]\ny: *a", 4, "alias"),
+        ("kind: fact\nx: " + "[" * 5000, 3, "too deeply"),
+        ("schema: steering-record/v9\nkind: fact", 2, "upgrade"),
+        ("- kind", 2, "not a set of fields"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_what_is_wrong_is_named_with_its_line(header, line, message):
+    with pytest.raises(BadInput, match=message) as raised:
+        parse_record(PATH, f"---\n{header}\n---\nText")
+    assert raised.value.line == line
+
+
+@given(statement=st.text().map(tidy_statement).filter(bool), when=texts, cues=st.lists(texts, max_size=3), person=texts)
+def test_any_text_reads_back_as_it_was_written(statement, when, cues, person):
+    written = {"statement": statement, "when": when, "cues": cues, "provenance": Provenance(proposed_by=person, line=3)}
+    record = Record(path=PATH, lineage="on", kind="fact", force="info", **written)
+    assert parse_record(PATH, render_record(record)) == record
+
+
+@given(st.binary(max_size=60) | st.text("-:[]{}&*!|>'\"#\n kindfact", max_size=40).map(str.encode))
+def test_any_header_gives_a_record_or_a_finding(header):
+    record, findings = inspect_record(PATH, b"---\nkind: fact\n" + header + b"\n---\nText")
+    assert (record is None) == bool(findings)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_files_saved_on_windows_read_the_same(encoding):
+    text = "---\nkind: fact\n---\nThe café opens at nine.\n"
+    assert inspect_record(PATH, text.replace("\n", "\r\n").encode(encoding)).record == parse_record(PATH, text)
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        ("One.\nTwo \u200b.", 5),
+        ("Tag \U000e0041", 4),
+        ("a\u200db", 4),
+        ("Escape \x1b[8m", 4),
+        ("One\ntwo <!-- three -->", 5),
+        ("One.\n\n<!--\ntwo\n-->", 6),
+        ("| a |\n|---|\n| <!-- b --> |", 6),
+        ("One.\n\n[//]: # (two)", 6),
+        ("`<!-- code -->`\n\n```html\n<!-- code -->\n```", None),
+        ("See [the docs][d].\n\n[d]: https://example.com", None),
+        ("👩\u200d💻 ⚠\ufe0f 1\ufe0f\u20e3 می\u200cخواهم", None),
+    ],
+)
+def test_text_that_a_reviewer_cannot_see(body, line):
+    findings = inspect_record(PATH, f"---\nkind: fact\n---\n{body}\n".encode()).findings
+    assert [(finding.check, finding.line) for finding in findings] == ([("hidden-text", line)] if line else [])
+
+
+def test_a_yaml_escape_cannot_hide_text():
+    findings = inspect_record(PATH, b'---\nkind: fact\nwhen: "a\\u202eb"\n---\nText').findings
+    assert [finding.check for finding in findings] == ["hidden-text"]
