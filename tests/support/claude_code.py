@@ -61,8 +61,13 @@ class ClaudeCode:
 
 def _environment():
     scratch = ("HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "OXAGEN_HOME", "XDG_")
+    # By default it shares /tmp/claude-<uid> with any real Claude Code, and every user namespace is uid 0.
+    temporary = Path.home() / ".tmp"
+    temporary.mkdir(exist_ok=True)
     return {name: value for name, value in os.environ.items() if name.startswith(scratch)} | {
         "PATH": "/usr/bin:/bin",
+        "TMPDIR": str(temporary),
+        "CLAUDE_CODE_TMPDIR": str(temporary),
         "ANTHROPIC_API_KEY": "scripted",
         "ANTHROPIC_BASE_URL": URL,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

@@ -1,5 +1,6 @@
 """Claude Code's user-level settings."""
 
+import json
 import os
 from pathlib import Path
 
@@ -34,3 +35,11 @@ def entries(home: Path) -> list[Entry]:
         is_ours=lambda rule: rule == _MERGE_RULE,
     )
     return [hook, ask_first]
+
+
+def advice(settings: str) -> str | None:
+    try:
+        json.loads(settings)
+    except ValueError:
+        return "Claude Code ignores this whole file while it has comments or trailing commas, so take those out."
+    return None

@@ -72,7 +72,8 @@ def _install_in(home: Path, harness: str, *, write: bool) -> Change | None:
             file.write(text)
     except (BadInput, OSError) as error:
         return _change(harness, path, "Add", missing, error)
-    return _change(harness, path, "Add", missing)
+    change, advice = _change(harness, path, "Add", missing), INSTALLERS[harness].advice(text)
+    return change.model_copy(update={"summary": f"{change.summary}. {advice}"}) if advice else change
 
 
 def _begin_file(file: SettingsFile, receipt: Receipt) -> str:

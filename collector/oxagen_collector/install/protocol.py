@@ -41,3 +41,6 @@ class Installer(Protocol):
     def settings_path(self) -> Path: ...
 
     def entries(self, home: Path) -> list[Entry]: ...
+
+    def advice(self, settings: str) -> str | None:
+        """What the user still has to do for the hook to run, given the edited settings."""

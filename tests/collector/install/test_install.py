@@ -69,6 +69,12 @@ def test_additions_are_laid_out_like_the_rest(oxagen_home, settings, indent, bef
     assert settings.read_text() == json.dumps(json.loads(settings.read_text()), indent=indent)
 
 
+@pytest.mark.parametrize(("content", "warned"), [("{ // mine\n}", True), ('{"url": "http://x"}', False)])
+def test_the_user_is_told_when_claude_code_would_ignore_the_file(oxagen_home, settings, content, warned):
+    settings.write_text(content)
+    assert ("ignores this whole file" in install(oxagen_home)[0].summary) == warned
+
+
 def test_what_we_created_is_removed(oxagen_home, user_home):
     install(oxagen_home)
     assert json.loads((user_home / ".claude/settings.json").read_text())["permissions"] == {"ask": [RULE]}
