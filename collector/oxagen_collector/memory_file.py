@@ -31,7 +31,7 @@ def read_memory_file(path: Path) -> list[Draft]:
     fields, body = _split(text)
     if path.name.lower() == INDEX_NAME.lower():
         return [Draft(note.text, saved_at, name=note.heading, inline=True) for note in parse_index(body).notes]
-    name, description = (clean(fields.get(field, "")).strip() or None for field in ("name", "description"))
+    name, description = (" ".join(clean(fields.get(field, "")).split()) or None for field in ("name", "description"))
     kind = (fields.get("type") or fields.get("node_type", "")).lower()
     statement = textwrap.dedent(clean(body)).strip() if body.strip() else description
     if not statement:

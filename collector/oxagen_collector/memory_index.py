@@ -49,7 +49,8 @@ class Index(NamedTuple):
 # Every run loads the index, and it seldom changes between them.
 @lru_cache(maxsize=16)
 def parse_index(text: str) -> Index:
-    text = clean(text)
+    # Markdown does not see a bullet or heading whose mark is followed by a no-break space.
+    text = re.sub(r"(?m)^([ \t]*(?:[-*+]|#+|\d+[.)]))\xa0", r"\1 ", clean(text))
     reader = _Reader(text.split("\n"))
     for block in SyntaxTreeNode(_MARKDOWN.parse(text)).children:
         reader.read(block)

@@ -53,16 +53,20 @@ _COMMAND_PASSWORD = re.compile(r"curl [^\n]{0,200}?(?:-u|--user) [\"']?[\w.@-]{1
 _AUTHORIZATION = re.compile(
     r"(?:bearer|authorization[\"']?: {0,2}[\"']?(?:basic|token)) {1,4}([\w.~+/-]{8,}+=*)", re.ASCII | re.IGNORECASE
 )
-_PASSWORD_WORDS = "password|passwd|passphrase|[_-]pass|pwd|密码|パスワード|비밀번호|пароль|passwort|senha|contraseña"
+_PASSWORD_WORDS = "password|passwd|passphrase|_pass|pwd|密码|パスワード|비밀번호|пароль|passwort|senha|contraseña"
 _KEY_WORDS = "secret|token|(?:api|access|account|secret|private|signing|encryption|master)[ _-]?key(?:_base)?"
+# Most text has none of these, and looking for them is far quicker than the pattern.
+_ASSIGNMENT_HINTS = (*_PASSWORD_WORDS.split("|"), "secret", "token", "key")
 _ASSIGNMENT = re.compile(
     rf"(?:(?P<password>{_PASSWORD_WORDS})|{_KEY_WORDS})[\"'`*]{{0,3}}"
     r"(?P<sign>[ \t]{0,16}(?::=|=>|=(?!=)|[:：])(?:\*\*)?| is(?= )|(?<=--password) |(?<=--token) |(?<=--api-key) )"
     r"[ \t]{0,16}(?P<quote>[\"'`]?)",
     re.IGNORECASE,
 )
-_BARE_VALUE = re.compile(r"(?:(?![,;&]\w{1,40}=)[^\s\"'`\u2e80-\uffff]){1,4096}+")
+_BARE_VALUE = re.compile(r"(?:(?![,;&]\w{1,40}=)[^\s\"'`\u2e80-\uffff])++")
 _LONGEST_QUOTED_VALUE = 4096
+# A value is judged by its start, which keeps the time linear when values hold more assignments.
+_JUDGED_LENGTH = 128
 
 _PLACEHOLDER = re.compile(
     r"^(?:[<{\[(]|\$[{(]|\$[A-Za-z_:]+\d?$|\$[A-Z_][A-Z0-9_]*\b|%[\w(]+[%)]|%s$|your|my[_-]|op://|vault:|env:|arn:)"
@@ -116,14 +120,17 @@ def _by_shape(text: str) -> Iterator[Secret]:
 
 
 def _assigned(text: str) -> Iterator[Secret]:
+    lowered = text.lower()
+    if not any(hint in lowered for hint in _ASSIGNMENT_HINTS):
+        return
     covered = 0
     for match in _ASSIGNMENT.finditer(text):
         if match.end() < covered:
             continue
-        value = _value_at(text, match.end(), match["quote"])
-        if _is_credential(value, match):
-            covered = match.end() + len(value)
-            yield Secret("password" if match["password"] else "secret value", match.end(), covered)
+        start = match.end()
+        if _is_credential(_value_at(text[start : start + _JUDGED_LENGTH], 0, match["quote"]), match):
+            covered = start + len(_value_at(text, start, match["quote"]))
+            yield Secret("password" if match["password"] else "secret value", start, covered)
 
 
 def _value_at(text: str, start: int, quote: str) -> str:

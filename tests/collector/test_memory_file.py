@@ -50,6 +50,7 @@ def test_pointers_are_not_notes(text):
     ("text", "notes"),
     [
         ("- Deploy on Monday\n  - unless frozen\n- Use pnpm", ["Deploy on Monday\n- unless frozen", "Use pnpm"]),
+        ("- Use pnpm\n-\xa0Use uv", ["Use pnpm", "Use uv"]),
         ("Never:\n- rebase\n- amend", ["Never:\n- rebase", "Never:\n- amend"]),
         ("## Avoid\n- mocks\n## Tools\n- pnpm", ["Avoid:\n- mocks", "pnpm"]),
         ("To release:\n1. tag\n2. push", ["To release:\n1. tag\n2. push"]),

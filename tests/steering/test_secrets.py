@@ -28,6 +28,7 @@ SECRETS = [
     ("psql --password {}", "hunter" + "22"),
     ('{{"client_secret": "{}"}}', RANDOM),
     ("aws_secret_access_key = {}", "wJal/" + RANDOM),
+    ("SECRET_KEY={} make run", RANDOM * 200),
     ("?token=$T&api_key={}&page=2", RANDOM),
 ]
 HARMLESS = [

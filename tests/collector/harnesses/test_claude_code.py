@@ -6,6 +6,8 @@ import pytest
 from oxagen_collector import line_reader
 from oxagen_collector.collect import collect
 from oxagen_collector.harnesses.claude_code.slugs import slug
+from oxagen_curator.service import open_curator
+from oxagen_steering.messages.memories import MemoryQuery
 from tests.support.collecting import DATA, RecordingCurator, Run, project_folder, write
 from tests.support.git import make_checkout
 
@@ -45,6 +47,13 @@ def install(api, user_home):
     return install
 
 
+@pytest.fixture
+def all_samples(install):
+    for name in ("write", "edit", "read", "index-only", "resumed-and-compacted", "forked", "subagent-parent"):
+        install(f"{name}.jsonl")
+    install("subagents/agent-aab154519b20ff7f7.jsonl", under="subagent-parent")
+
+
 def test_slugs():
     assert slug("/home/dev/My.App_v2/🎉") == "-home-dev-My-App-v2---"
     path = "/" + "é" * 250
@@ -52,14 +61,17 @@ def test_slugs():
     assert int(slug(path).removeprefix("-" * 201), 36) == abs(signed)
 
 
-def test_the_real_transcripts(install, runs):
-    for name in ("write", "edit", "read", "index-only", "resumed-and-compacted", "forked", "subagent-parent"):
-        install(f"{name}.jsonl")
-    install("subagents/agent-aab154519b20ff7f7.jsonl", under="subagent-parent")
+def test_the_real_transcripts(all_samples, runs):
     assert runs("read") == {"ca1f37", "e9b5e1", "f15e57", "3ce666"}
     assert runs("write") == {"3f014e", "3ce666"}
     assert runs("citation") == {"ca1f37"}
     assert runs("index_load") == {"ca1f37", "e9b5e1", "f15e57", "3ce666", "ea72c8"}
+
+
+def test_three_of_the_real_runs_are_uses(all_samples, oxagen_home):
+    with open_curator(oxagen_home, "dev") as curator:
+        collect(oxagen_home, curator)
+        assert [row.uses for row in curator.list_memories(MemoryQuery()).rows] == [3]
 
 
 @pytest.mark.parametrize("step", [1, -1])
