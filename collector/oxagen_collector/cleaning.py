@@ -2,10 +2,11 @@
 
 import re
 
+from oxagen_steering.recall.block import TAG
 from oxagen_steering.secrets import redact
 
-_SERVED_START = re.compile(r"<oxagen-records(?=[\s>])")
-_SERVED_END = "</oxagen-records>"
+_SERVED_START = re.compile(rf"<{TAG}(?=[\s>])")
+_SERVED_END = f"</{TAG}>"
 
 
 def clean(text: str) -> str:
