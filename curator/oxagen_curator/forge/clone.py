@@ -170,7 +170,7 @@ class Clone:
 
     def commit_tree(self, tree: str, parents: Sequence[str], message: str, person: str) -> str:
         name, email = self._identity(person)
-        env = {}
+        env: dict[str, str] = {}
         for role in ("AUTHOR", "COMMITTER"):
             env |= {f"GIT_{role}_NAME": name, f"GIT_{role}_EMAIL": email}
         options = [word for parent in parents for word in ("-p", _sha(parent))]
