@@ -36,7 +36,7 @@ def test_values_are_read_as_a_person_meant_them():
         ("kind: fact\nrepos: [api]", 3, "github.com/acme/api"),
         ("kind: fact\nwhen: a: b", 3, "not valid YAML"),
         ("kind: fact\nx: &a [1]\ny: *a", 4, "alias"),
-        ("kind: fact\nx: " + "[" * 5000, 3, "too deeply"),
+        ("kind: fact\nx: " + "[" * 50 + "]" * 50, 3, "too deeply"),
         ("schema: steering-record/v9\nkind: fact", 2, "upgrade"),
         ("- kind", 2, "not a set of fields"),
     ],

@@ -67,7 +67,7 @@ def _concerned(versions: list[AnyRow], signal: Signal) -> list[AnyRow]:
 
 
 def _stored_contacts(connection: Connection, wanted: dict[_Contact, datetime]) -> dict[_Contact, datetime]:
-    stored = {}
+    stored: dict[_Contact, datetime] = {}
     for batch in batches(wanted):
         ids, runs = {contact.memory_id for contact in batch}, {contact.run for contact in batch}
         query = select(contacts).where(contacts.c.memory_id.in_(ids), contacts.c.run.in_(runs))

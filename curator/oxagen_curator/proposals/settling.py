@@ -15,6 +15,9 @@ from oxagen_steering.errors import OxagenError
 from oxagen_steering.messages.base import Problem
 from oxagen_steering.messages.proposals import PullRequestSummary
 from oxagen_steering.messages.workspace import SyncReport
+from oxagen_steering.vocabulary import MemoryState
+
+_UNPROMOTED: tuple[MemoryState, ...] = ("in_pr", "waiting", "dismissed", "retired")
 
 
 @dataclass
@@ -72,7 +75,9 @@ def _settle(desk: Desk, pull_id: str, pull: PullRequest, outcome: _Outcome) -> N
     merged = valid_records(files)
     citing = {memory: record for record in merged for memory in record.memories}
     lineages: dict[str, str] = {}
-    paths, refused, unseen = set(), set(), set()
+    paths: set[str] = set()
+    refused: set[str] = set()
+    unseen: set[str] = set()
     for proposal in book.proposals_of(context, pull_id):
         mine = proposal.record
         # A file that is there but fails its checks was still accepted; it is withheld until someone mends it.
@@ -86,8 +91,7 @@ def _settle(desk: Desk, pull_id: str, pull: PullRequest, outcome: _Outcome) -> N
             refused.update(mine.memories)
     with context.database.write() as connection:
         for memory, lineage in lineages.items():
-            sources = ("in_pr", "waiting", "dismissed", "retired")
-            outcome.promoted.update(move(connection, [memory], "promoted", now, only_from=sources, record=lineage))
+            outcome.promoted.update(move(connection, [memory], "promoted", now, only_from=_UNPROMOTED, record=lineage))
         outcome.returned.update(move(connection, refused | unseen, "waiting", now, only_from=("in_pr",)))
         reject(connection, refused - set(lineages), "dropped" if pull.state == "merged" else "closed", now)
         book.change_pull(connection, pull_id, state=pull.state, **({"paths": sorted(paths)} if files else {}))
