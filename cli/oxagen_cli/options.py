@@ -12,19 +12,24 @@ from oxagen_steering.repository import LOCAL_HOST, repository_name
 
 Word = TypeVar("Word", bound=str)
 
-LARGEST_NUMBER = 2**31 - 1
+# Any longer number would overflow a database's integer.
+_MOST_DIGITS = 9
+
+
+def whole_number(value: str | int) -> int:
+    digits = str(value)
+    if not digits.isdecimal() or len(digits) > _MOST_DIGITS:
+        raise typer.BadParameter(f"{value!r} is not a whole number from 0 to {'9' * _MOST_DIGITS}.")
+    return int(digits)
 
 
 def _pull_request_number(value: str) -> int:
-    digits = value.removeprefix("#")
-    if not (digits.isdecimal() and len(digits) < len(str(LARGEST_NUMBER))):
-        raise typer.BadParameter(f"{value!r} is not a pull request's number. `oxagen pr list` shows them.")
-    return int(digits)
+    return whole_number(value.removeprefix("#"))
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]
-MemoryIds = Annotated[list[str], typer.Argument(metavar="ID...", help="Memory ids, or unique prefixes of them.")]
+MemoryIds = Annotated[list[str], typer.Argument(metavar="ID", help="Memory ids, or unique prefixes of them.")]
 PullRequestNumber = Annotated[
     int, typer.Argument(metavar="PR", parser=_pull_request_number, help="The pull request's number.")
 ]

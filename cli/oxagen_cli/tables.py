@@ -1,14 +1,11 @@
 """Tables that fit the terminal. Only the last column gives way, so that ids and paths can be pasted back."""
 
-import io
 import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.text import Text
 
 from oxagen_cli import terminal
 
@@ -31,29 +28,23 @@ def print_table(headings: Sequence[str], rows: Sequence[Row]) -> None:
     widths = [max(map(cell_len, column)) for column in zip(headings[:-1], *cells, strict=True)]
     margin = " " * sum(width + len(_GAP) for width in widths)
     room = max(shutil.get_terminal_size().columns - len(margin), _NARROWEST_TEXT)
-    console = Console(file=io.StringIO(), width=room)
 
     def align(values: Sequence[str]) -> str:
         return "".join(set_cell_size(value, width) + _GAP for value, width in zip(values, widths, strict=True))
 
     terminal.say(align(headings[:-1]) + headings[-1], "bold")
     for row, values in zip(rows, cells, strict=True):
-        first, *rest = _shorten(console, row.text, room)
+        first, *rest = _shorten(row.text, room)
         terminal.say((align(values) + first).rstrip())
         for line in rest:
             terminal.say(margin + line)
-        for line in _wrap(console, row.footnote, room) if row.footnote else ():
+        for line in terminal.wrap(row.footnote, room) if row.footnote else ():
             terminal.say(margin + line, "dim")
 
 
-def _wrap(console: Console, text: str, width: int) -> list[str]:
-    flat = terminal.visible(" ".join(text.split()))
-    return [line.plain.rstrip() for line in Text(flat).wrap(console, width)] or [""]
-
-
-def _shorten(console: Console, text: str, width: int) -> list[str]:
+def _shorten(text: str, width: int) -> list[str]:
     # A memory can be a mebibyte long, and wrapping is slow.
-    lines = _wrap(console, " ".join(text.split())[: width * (_TEXT_LINES + 2)], width)
+    lines = terminal.wrap(" ".join(text.split())[: width * (_TEXT_LINES + 2)], width)
     if len(lines) <= _TEXT_LINES:
         return lines
     ellipsis = "…" if (sys.stdout.encoding or "").lower().startswith("utf") else "..."

@@ -7,6 +7,7 @@ import io
 import json
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, TextIO
@@ -72,10 +73,25 @@ def say(text: str = "", style: Style | None = None) -> None:
     _line(sys.stdout, text, style)
 
 
-def quote(text: str, indent: int = 2) -> None:
+def quote(text: str) -> None:
     """Someone's text, whole, behind a bar that keeps its lines from passing for ours."""
-    for line in text.strip("\n").split("\n"):
-        say(f"{' ' * indent}| {line}".rstrip(" "))
+    bar = "  | "
+    lines = text.strip("\n").split("\n")
+    if is_terminal(sys.stdout):
+        # A line that the terminal wrapped would lose its bar.
+        room = max(shutil.get_terminal_size().columns - len(bar), 20)
+        lines = [part for line in lines for part in wrap(line, room)]
+    for line in lines:
+        say(f"{bar}{line}".rstrip(" "))
+
+
+def wrap(line: str, width: int) -> list[str]:
+    """Measured in terminal cells, of which a Chinese character takes two."""
+    from rich.console import Console
+    from rich.text import Text
+
+    parts = Text(visible(line)).wrap(Console(file=io.StringIO()), width)
+    return [part.plain.rstrip() for part in parts] or [""]
 
 
 def fields(values: Mapping[str, object], indent: int = 0) -> None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oxagen_cli.progress import working
+from oxagen_steering.errors import OxagenError
 from oxagen_steering.home import locate_home
 
 if TYPE_CHECKING:
@@ -58,6 +59,17 @@ class Session:
         from oxagen_collector.mirror import refresh_mirror
 
         refresh_mirror(self.home, self.curator)
+
+    @contextmanager
+    def mirroring(self) -> Iterator[None]:
+        """Around an operation that syncs. One that is refused afterwards may still have changed the records."""
+        try:
+            yield
+        except OxagenError:
+            with suppress(OxagenError):
+                self.refresh_mirror()
+            raise
+        self.refresh_mirror()
 
     def has_hooks(self) -> bool:
         from oxagen_collector.install import installed_hooks

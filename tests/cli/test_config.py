@@ -46,3 +46,11 @@ def test_a_changed_workspace_is_collected_afresh(oxagen, learned, user_home):
     assert [row["statement"] for row in oxagen.rows()] == ["Indent with tabs."]
     oxagen("config", "workspace.repos", f"github.com/acme/web, {learned.checkout}")
     assert len(oxagen.rows()) == 4
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_saved_on_windows_keeps_its_settings(oxagen, oxagen_home, encoding):
+    oxagen_home.mkdir()
+    (oxagen_home / "config.toml").write_bytes('person = "Zoë Example"\r\n'.encode(encoding))
+    oxagen("config", "recall.max_records", 3)
+    assert oxagen("config", "person").out == "Zoë Example\n"

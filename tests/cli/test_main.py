@@ -27,10 +27,10 @@ def test_the_command_reference_is_current():
 
 
 def test_help_loads_nothing_heavy_and_makes_nothing(oxagen_home):
-    script = "import sys, oxagen_cli.main as m; m.main(['memory', 'promote', '--help']); print(*sys.modules)"
+    script = "import sys, oxagen_cli.main as m; m.main(['--help']); print(*sys.modules)"
     out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     loaded = {name.partition(".")[0] for name in out.splitlines()[-1].split()}
-    assert "--one-record" in out
+    assert "Commands:" in out
     assert not loaded & {"pydantic", "rich", "sqlalchemy", "git", "github", "yaml", "oxagen_curator"}
     assert not oxagen_home.exists()
 

@@ -1,6 +1,5 @@
 """The demo, from the two ways of installing that need no registry."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -10,12 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.support.git import commit_files, git, make_checkout
+from tests.support.isolation import scratch_environment
 
 ROOT = Path(__file__).parents[2]
 
 
-def run(*command, cwd):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, encoding="utf-8", timeout=300)
+def run(*command, cwd, env=None):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, env=env, capture_output=True, encoding="utf-8", timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -39,10 +39,13 @@ def demo_from(requirement, folder):
     pip = [python, "-m", "pip", "install", "--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
     run(*pip, requirement, cwd=folder)
     assert str(folder) in run(python, "-c", "import oxagen_cli; print(oxagen_cli.__file__)", cwd=folder)
-    return run(oxagen, "demo", cwd=folder)
+    home = folder / "home"
+    story = run(oxagen, "demo", cwd=folder, env=scratch_environment(home))
+    assert list(home.iterdir()) == []
+    return story
 
 
-def test_a_wheel_and_a_git_url_each_run_the_demo(tmp_path, user_home):
+def test_a_wheel_and_a_git_url_each_run_the_demo(tmp_path):
     source = commit_working_tree(tmp_path / "source")
     run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path / "dist", cwd=source)
     (wheel,) = (tmp_path / "dist").iterdir()
@@ -56,4 +59,3 @@ def test_a_wheel_and_a_git_url_each_run_the_demo(tmp_path, user_home):
         assert "use pnpm" in fitting
         assert "make seed" not in fitting
         assert "The hook adds nothing." in unfitting
-    assert set(os.listdir(user_home)) <= {".cache"}

@@ -1,5 +1,6 @@
 import pytest
 
+from oxagen_cli import terminal
 from tests.support.cli import Project
 
 
@@ -85,3 +86,15 @@ def test_two_promotes_at_once_both_land(oxagen, learned):
     (pull_request,) = oxagen.json("pr", "list")["pull_requests"]
     assert len(pull_request["paths"]) == 2
     assert states(oxagen) == ["in_pr", "in_pr", "waiting"]
+
+
+def test_what_arrives_while_the_person_is_reading_is_not_merged(oxagen, proposed, monkeypatch):
+    staging = oxagen.id_of("Staging")
+
+    def agree_too_late(*_question, **_options):
+        oxagen.finish(oxagen.start("memory", "promote", staging))
+        return True
+
+    monkeypatch.setattr(terminal, "confirm", agree_too_late)
+    oxagen("pr", "merge", 1, code=1)
+    assert states(oxagen) == ["in_pr"] * 3

@@ -49,3 +49,14 @@ def test_long_work_reports_its_stage_on_stderr(monkeypatch):
     with contextlib.redirect_stderr(Log()), progress.working("Collecting") as report:
         report("reading transcripts", 1200, 5000)
         assert seen.wait(30)
+
+
+@given(TRICKY)
+def test_on_a_terminal_every_line_of_quoted_text_is_behind_the_bar(text):
+    out = io.StringIO()
+    out.isatty = lambda: True
+    with contextlib.redirect_stdout(out), mock.patch.dict(os.environ, COLUMNS="40"):
+        terminal.quote(text)
+    for line in out.getvalue().splitlines():
+        assert line.startswith("  |")
+        assert cell_len(line) <= 40

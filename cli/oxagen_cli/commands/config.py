@@ -11,9 +11,9 @@ from oxagen_steering.home import locate_home
 
 
 def config(
-    key: Annotated[str | None, typer.Argument(metavar="[KEY]", help="A setting, such as recall.max_records.")] = None,
+    key: Annotated[str | None, typer.Argument(metavar="KEY", help="A setting, such as recall.max_records.")] = None,
     value: Annotated[
-        str | None, typer.Argument(metavar="[VALUE]", help="Its new value. Separate a list's items with commas.")
+        str | None, typer.Argument(metavar="VALUE", help="Its new value. Separate a list's items with commas.")
     ] = None,
     unset: Annotated[bool, typer.Option("--unset", help="Return KEY to its default.")] = False,
     as_json: Json = False,

@@ -58,7 +58,7 @@ def init(
         raise Refused("Not every hook could be installed.", "Put that right and run `oxagen init` again.")
     if not as_json:
         terminal.say()
-        terminal.say(f"Hooks: {views.describe_hooks(hooks)}")
+        terminal.say(f"Hooks: {views.describe_hooks(hooks)}.")
         terminal.suggest("See what your agents have learned: `oxagen memory list`")
 
 

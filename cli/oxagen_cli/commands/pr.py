@@ -32,7 +32,7 @@ def list_pull_requests(as_json: Json = False) -> None:
 
 def show(number: PullRequestNumber, as_json: Json = False) -> None:
     """Show a pull request's records and evidence."""
-    with open_session() as session, working("Reading the pull request"):
+    with open_session() as session, working("Reading the pull request"), session.mirroring():
         pull_request = session.curator.show_pull_request(number)
     if as_json:
         terminal.print_json(pull_request)
@@ -52,20 +52,14 @@ def merge(number: PullRequestNumber, yes: Yes = False, as_json: Json = False) ->
     Shows the records and asks; without a terminal it needs --yes. For a hosted steering repository it prints the
     link instead, and exits 1.
     """
-    with open_session() as session:
+    with open_session() as session, session.mirroring():
         with working("Reading the pull request"):
             pull_request = session.curator.show_pull_request(number)
         # In any other case there is nothing to agree to, and the curator says why.
         if pull_request.state == "open" and not session.curator.describe_workspace().hosted:
-            with terminal.aside(as_json):
-                _print_changes(pull_request)
-                terminal.say()
-            question = f"Merge {wording.count(len(pull_request.records), 'record')} for agents to follow?"
-            if not terminal.confirm(question, yes=yes, otherwise="Review the records, then add --yes to merge."):
-                raise Refused(f"Pull request #{number} was not merged.")
+            _agree_to_merge(pull_request, yes, as_json)
         with working("Merging"):
             report = session.curator.merge_pull_request(number, pull_request.head)
-            session.refresh_mirror()
         views.report_sync(report, as_json)
         if not as_json and not session.has_hooks():
             terminal.suggest("No agent gets records until the hooks are installed: `oxagen init`")
@@ -76,10 +70,18 @@ def close(number: PullRequestNumber, as_json: Json = False) -> None:
 
     For a hosted steering repository it prints the link instead, and exits 1.
     """
-    with open_session() as session, working("Closing"):
+    with open_session() as session, working("Closing"), session.mirroring():
         report = session.curator.close_pull_request(number)
-        session.refresh_mirror()
     views.report_sync(report, as_json)
+
+
+def _agree_to_merge(pull_request: PullRequestDetail, yes: bool, as_json: bool) -> None:
+    with terminal.aside(as_json):
+        _print_changes(pull_request)
+        terminal.say()
+    question = f"Merge {wording.count(len(pull_request.records), 'record')} for agents to follow?"
+    if not terminal.confirm(question, yes=yes, otherwise="A person has to review the records and add --yes."):
+        raise Refused(f"Pull request #{pull_request.number} was not merged.")
 
 
 def _print_changes(pull_request: PullRequestDetail) -> None:

@@ -11,9 +11,8 @@ def sync(as_json: Json = False) -> None:
     Rebuilds the index that the hook reads. A record that fails a check is withheld and named. Exits 1 if a pull
     request could not be settled.
     """
-    with open_session() as session, working("Syncing"):
+    with open_session() as session, working("Syncing"), session.mirroring():
         report = session.curator.sync_steering()
-        session.refresh_mirror()
     views.report_sync(report, as_json)
     if report.problems:
         raise Unavailable("Not every pull request could be settled.", "Run `oxagen sync` again later.")

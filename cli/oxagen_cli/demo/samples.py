@@ -34,7 +34,7 @@ SAMPLES = (
         "seed-before-tests",
         "project",
         "Integration tests need a seeded database",
-        "Run `make seed` before the integration tests, which expect a filled database.",
+        "Run `make seed` before the integration tests, which need data.",
         readers=2,
     ),
     Sample(

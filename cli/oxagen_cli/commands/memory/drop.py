@@ -17,10 +17,8 @@ def drop(
 
     Pushes a commit that deletes it. When the pull request merges, the record's memories wait again.
     """
-    with open_session() as session:
-        with working("Dropping"):
-            dropped = session.curator.drop_memory_record(number, path)
-        session.refresh_mirror()
+    with open_session() as session, working("Dropping"), session.mirroring():
+        dropped = session.curator.drop_memory_record(number, path)
     if as_json:
         terminal.print_json(dropped)
         return

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 
 from oxagen_cli import options, terminal, wording
-from oxagen_cli.options import LARGEST_NUMBER, Json
+from oxagen_cli.options import Json, whole_number
 from oxagen_cli.wiring import Session, open_session
 from oxagen_steering.vocabulary import MemoryState
 
@@ -30,8 +30,8 @@ def list_memories(
     type_: Annotated[
         list[str] | None, typer.Option("--type", metavar="A,B", help="Types, such as feedback or project.")
     ] = None,
-    limit: Annotated[int, typer.Option(min=0, max=LARGEST_NUMBER, metavar="N", help="Most rows to show.")] = 50,
-    offset: Annotated[int, typer.Option(min=0, max=LARGEST_NUMBER, metavar="N", help="Rows to skip.")] = 0,
+    limit: Annotated[int, typer.Option(parser=whole_number, metavar="N", help="Most rows to show.")] = 50,
+    offset: Annotated[int, typer.Option(parser=whole_number, metavar="N", help="Rows to skip.")] = 0,
     no_collect: Annotated[bool, typer.Option("--no-collect", help="Never collect first.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -85,7 +85,7 @@ def print_page(page: MemoryPage, offset: int) -> None:
 
 
 def _origin(row: MemoryRow) -> str:
-    places = [name.partition("/")[2] for name in row.repositories] or ["personal" if row.personal else None]
+    places = [name.partition("/")[2] for name in row.repositories] or ["personal" if row.personal else ""]
     origin = ", ".join(filter(None, [*places, row.type, row.harness, row.subagent]))
     return f"(+{len(row.same)} same) {origin}" if row.same else origin
 

@@ -77,10 +77,8 @@ def promote(
         use_llm=not no_llm,
         public_ok=yes,
     )
-    with open_session() as session:
-        promotion = _propose(session, request)
-        session.refresh_mirror()
-    _report(promotion, as_json)
+    with open_session() as session, session.mirroring():
+        _report(_propose(session, request), as_json)
 
 
 def _propose(session: Session, request: PromoteRequest) -> Promotion:
