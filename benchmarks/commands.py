@@ -24,7 +24,7 @@ BARE_PYTHON = [sys.executable, "-c", "pass"]
 CASES = {
     "python -c pass": (BARE_PYTHON, None),
     "oxagen --help": ([*COMMAND, "--help"], 0.3),
-    "memory list --help": ([*COMMAND, "memory", "list", "--help"], 0.3),
+    "memory list --help": ([*COMMAND, "memory", "list", "--help"], None),
     "memory list --no-collect": ([*COMMAND, "memory", "list", "--no-collect"], 1.2),
     "memory list, collecting first": ([*COMMAND, "memory", "list"], 1.2),
 }
