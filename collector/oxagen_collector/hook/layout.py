@@ -3,3 +3,7 @@
 INDEX = "index.sqlite"
 LAUNCHER = "oxagen-hook.sh"
 FAILURE = "hook-failure.txt"
+SERVINGS = "servings.log"
+RUNS = "runs"
+AMNESIA = "amnesia"
+SOCKET = "collector.sock"
