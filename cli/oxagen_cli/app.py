@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from oxagen_cli import terminal
-from oxagen_cli.commands import collect, config, demo, init, pr, status, sync, uninstall
+from oxagen_cli.commands import amnesia, collect, collector, config, demo, init, pr, status, sync, uninstall
 from oxagen_cli.commands.memory import dismiss, drop, listing, promote, show
+from oxagen_cli.commands.steering import records
 from oxagen_cli.version import installed_version
 
 
@@ -39,6 +40,7 @@ app = _group(
         "collect": collect.collect,
         "sync": sync.sync,
         "config": config.config,
+        "amnesia": amnesia.amnesia,
         "uninstall": uninstall.uninstall,
     },
     epilog="Start with `oxagen memory list` to see what your agents have learned.",
@@ -62,6 +64,20 @@ app.add_typer(
         {"list": pr.list_pull_requests, "show": pr.show, "merge": pr.merge, "close": pr.close},
     ),
     name="pr",
+)
+app.add_typer(
+    _group(
+        "Read merged records.",
+        {
+            "list": records.list_records,
+            "show": records.show,
+        },
+    ),
+    name="steering",
+)
+app.add_typer(
+    _group("Run the background collector.", {"run": collector.run, "status": collector.status}),
+    name="collector",
 )
 
 

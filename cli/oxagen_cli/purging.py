@@ -12,7 +12,13 @@ _STORE = "store.db"
 _STEERING = "steering"
 # Whatever writes something new into the home folder has to name it here.
 _PATTERNS = (
+    "amnesia",
     "clones",
+    "collector.address",
+    "collector.lock",
+    "servings.log",
+    "servings.log.sending",
+    "socket",
     "collect.lock",
     "config.lock",
     "config.toml",
@@ -28,6 +34,7 @@ _PATTERNS = (
     "ledger.sqlite",
     "ledger.sqlite-*",
     "oxagen-hook.sh",
+    "oxagen-mcp.*",
     "workspace-changed",
     f"{_STORE}-*",
     f"{_STORE}.lock",

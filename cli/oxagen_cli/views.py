@@ -9,8 +9,10 @@ from oxagen_cli import terminal, wording
 
 if TYPE_CHECKING:
     from oxagen_collector.install import Change
+    from oxagen_collector.service.state import ServiceState
     from oxagen_steering.messages.proposals import ProposedRecord, PullRequestSummary, Skipped
     from oxagen_steering.messages.workspace import SyncReport, Workspace
+    from oxagen_steering.record import RecordFields
 
 
 def print_records(records: Iterable[ProposedRecord]) -> None:
@@ -18,14 +20,40 @@ def print_records(records: Iterable[ProposedRecord]) -> None:
         terminal.say()
         terminal.say(record.path, "bold")
         terminal.quote(record.statement)
-        facts = {
-            "Kind": record.kind + (f" ({record.effect})" if record.effect else ""),
-            "Force": record.force + (f', from "{record.force_words}"' if record.force_words else ""),
+        facts = record_facts(record)
+        facts["Force"] = record.force + (f', from "{record.force_words}"' if record.force_words else "")
+        evidence = {
             "Reason": record.reason,
-            "Scope": ", ".join(record.repos) or "the whole workspace",
             "Cites": record.memories[0] if len(record.memories) == 1 else wording.memories(len(record.memories)),
+            "Written by": ", ".join(record.authors),
+            "Used by": None if record.runs is None else wording.count(record.runs, "run"),
         }
-        terminal.fields(facts, indent=2)
+        terminal.fields(facts | evidence, indent=2)
+
+
+def record_facts(record: RecordFields) -> dict[str, object]:
+    """Every field that decides what is served, and where."""
+    return {
+        "Kind": record.kind + (f" ({record.effect})" if record.effect else ""),
+        "Force": record.force,
+        "Scope": ", ".join(record.repos) or "the whole workspace",
+        "Paths": ", ".join(record.applies_to),
+        "Agents": ", ".join(record.agents),
+        "Loads": "at the start of every run" if record.loads_always else None,
+        "Summary": record.description,
+        "When": record.when,
+        "Cues": "; ".join(record.cues),
+        "Replaces": ", ".join(record.supersedes),
+        "Fits with": ", ".join(record.compatible_with),
+        "Status": None if record.status == "active" else record.status,
+    }
+
+
+def describe_service(state: ServiceState) -> str:
+    if not state.answering:
+        return "running, but not answering" if state.running else "not running"
+    matching = f"matching with {state.model or 'keywords only'}" if state.warm else "but has no index"
+    return f"running as process {state.pid}, {matching}"
 
 
 def how_to_merge(pull_request: PullRequestSummary) -> str:

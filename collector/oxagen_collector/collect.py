@@ -1,6 +1,7 @@
 """One collection pass. Its parts are imported when one starts, since most commands only ask for the last report."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 
 from oxagen_collector.report import CollectReport, last_report, save_report
@@ -19,14 +20,20 @@ def collect(home: Path, curator: Curator, progress: Callable[[str, int, int], No
 
     from oxagen_collector.collection import Collection
     from oxagen_collector.harnesses import HARNESSES
+    from oxagen_collector.hook.amnesia import is_paused
     from oxagen_collector.host import identify_host
     from oxagen_collector.ledger import open_ledger
+    from oxagen_collector.pauses import Pauses
+    from oxagen_collector.served import send_servings
 
-    make_private_folder(home)
+    if is_paused(str(make_private_folder(home))):
+        return CollectReport(at=datetime.now(UTC), paused=True)
     try:
         with FileLock(home / "collect.lock", timeout=_LOCK_SECONDS), open_ledger(home) as ledger:
-            collection = Collection(ledger, curator, identify_host(home), progress or (lambda label, done, total: None))
+            host = identify_host(home)
+            collection = Collection(ledger, curator, host, Pauses(home), progress or (lambda label, done, total: None))
             report = collection.run(HARNESSES.values())
+            send_servings(home, curator, host)
             save_report(home, report)
             return report
     except Timeout as error:

@@ -9,6 +9,7 @@ from oxagen_collector.delivery import Delivery
 from oxagen_collector.harnesses.protocol import Draft, Harness, HarnessFactory, Progress, Source, digest
 from oxagen_collector.ledger import KnownNote, Ledger, UnsentTouch
 from oxagen_collector.note_keys import assign_keys
+from oxagen_collector.pauses import Pauses
 from oxagen_collector.report import CollectReport
 from oxagen_steering.errors import BadInput
 from oxagen_steering.interface import Curator
@@ -17,7 +18,8 @@ from oxagen_steering.messages.uploads import Host, Note
 
 
 class Collection:
-    def __init__(self, ledger: Ledger, curator: Curator, host: Host, progress: Progress) -> None:
+    def __init__(self, ledger: Ledger, curator: Curator, host: Host, pauses: Pauses, progress: Progress) -> None:
+        self._pauses = pauses
         self._ledger = ledger
         self._progress = progress
         self._workspace = curator.describe_workspace()
@@ -41,6 +43,7 @@ class Collection:
         self._delivery.finish()
         return CollectReport(
             at=datetime.now(UTC),
+            paused=False,
             seen=sum(map(len, keys.values())),
             problems=tuple(dict.fromkeys(self._problems)),
             left_out=tuple(self._left_out),
@@ -48,7 +51,8 @@ class Collection:
         )
 
     def _may_send(self, touch: UnsentTouch) -> bool:
-        return touch.source in self._scanned and touch.path not in self._withheld
+        paused = self._pauses and self._pauses.covers(touch.run, datetime.fromisoformat(touch.at))
+        return not paused and touch.source in self._scanned and touch.path not in self._withheld
 
     def _collect_from(self, harness: Harness) -> None:
         harness.read_runs(self._progress)
@@ -91,8 +95,14 @@ class Collection:
             return
         known = self._ledger.notes(source.path, path)
         sent = {note.key: note.fingerprint for note in known}
-        notes, kept = [], []
+        concealed = self._concealed(path, drafts, known)
+        notes: list[Note] = []
+        kept: list[KnownNote] = []
         for key, draft in zip(assign_keys(path, drafts, known), drafts, strict=True):
+            if draft.statement in concealed:
+                # The workspace keeps the text that it had before the pause.
+                kept += [earlier for earlier in known if earlier.key == key]
+                continue
             note = _note(key, draft, harness, source._replace(owners=owners), path)
             fingerprint = digest(note.model_dump_json(exclude={"written_at"}))
             inline_text = draft.statement if draft.inline else ""
@@ -101,11 +111,19 @@ class Collection:
                 notes.append(note)
         self._delivery.add_item(source.path, path, stamp, notes, kept)
 
+    def _concealed(self, path: str, drafts: Sequence[Draft], known: Sequence[KnownNote]) -> set[str]:
+        if not self._pauses:
+            return set()
+        earlier = {note.inline_text for note in known}
+        new = [draft for draft in drafts if draft.statement not in earlier]
+        return self._pauses.conceal(path, new, self._ledger.writes(path))
+
     def _authors(self, source: Source, path: str, drafts: Sequence[Draft]) -> tuple[Place, ...]:
         """Where a pooled item was written. If that is unknown, only a local workspace that takes everything has it."""
         origin = drafts[0].origin_run if drafts else None
         if origin and (first := self._places.of_run(origin)):
-            return (first, *filter(None, map(self._places.of_run, self._ledger.writers(path))))
+            writers = dict.fromkeys(write.run for write in self._ledger.writes(path))
+            return (first, *filter(None, map(self._places.of_run, writers)))
         takes_everything = not self._workspace.hosted and not self._workspace.repos
         return (source.owners or (self._places.home,)) if takes_everything else ()
 

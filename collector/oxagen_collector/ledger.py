@@ -132,6 +132,9 @@ class Ledger:
         row = self._run("SELECT directory FROM runs WHERE run = ?", (run,)).fetchone()
         return row[0] if row else None
 
+    def runs_starting(self, prefix: str) -> list[str]:
+        return [run for (run,) in self._run("SELECT run FROM runs WHERE instr(run, ?) = 1", (prefix,))]
+
     def bookmarks(self, harness: str) -> dict[str, Bookmark]:
         rows = self._run("SELECT path, stamp, state FROM bookmarks WHERE harness = ?", (harness,))
         return {path: Bookmark(stamp, state) for path, stamp, state in rows}
@@ -147,9 +150,9 @@ class Ledger:
         rows = ((touch.event, _comparable(touch.item), *touch[2:]) for touch in touches)
         self._run_many("INSERT OR IGNORE INTO touches VALUES (?, ?, ?, ?, ?, ?, 0)", rows)
 
-    def writers(self, path: str) -> list[str]:
-        query = "SELECT DISTINCT run FROM touches WHERE item = ? AND how = 'write'"
-        return [run for (run,) in self._run(query, (_comparable(path),))]
+    def writes(self, path: str) -> list[Touch]:
+        query = "SELECT event, item, entry, how, run, at FROM touches WHERE item = ? AND how = 'write'"
+        return [Touch(*row) for row in self._run(query, (_comparable(path),))]
 
     def unsent_touches(self, after_row: int, limit: int) -> list[UnsentTouch]:
         """Those of delivered notes. The others wait until their note is delivered."""

@@ -12,6 +12,8 @@ _FILE = "last-collection.json"
 
 class CollectReport(Message):
     at: AwareDatetime
+    paused: bool = False
+    """Amnesia is on, so nothing was read."""
     seen: int = 0
     """Memories in the folders that the workspace collects, changed or not."""
     added: int = 0

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from oxagen_curator import published, workspace
+from oxagen_curator import catalogue, published, workspace
 from oxagen_curator.context import Context
 from oxagen_curator.memories import detail, ingest, listing
 from oxagen_curator.store.database import Database
@@ -20,7 +20,14 @@ from oxagen_steering.messages.memories import (
 )
 from oxagen_steering.messages.proposals import Drop, PromoteRequest, Promotion, PullRequestDetail, PullRequestSummary
 from oxagen_steering.messages.uploads import Receipt, Upload
-from oxagen_steering.messages.workspace import MergedRecords, SyncReport, Workspace, WorkspaceChange, WorkspaceStatus
+from oxagen_steering.messages.workspace import (
+    MergedRecords,
+    PublishedRecord,
+    SyncReport,
+    Workspace,
+    WorkspaceChange,
+    WorkspaceStatus,
+)
 
 
 class LocalCurator:
@@ -103,6 +110,12 @@ class LocalCurator:
 
     def fetch_merged_records(self, known_revision: str | None = None) -> MergedRecords:
         return published.fetch_merged_records(self.context, known_revision)
+
+    def list_records(self) -> tuple[PublishedRecord, ...]:
+        return catalogue.list_records(self.context)
+
+    def show_record(self, lineage: str) -> PublishedRecord:
+        return catalogue.show_record(self.context, lineage)
 
 
 def open_curator(home: Path, person: str, now: Callable[[], datetime] = lambda: datetime.now(UTC)) -> LocalCurator:

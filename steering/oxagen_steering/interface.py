@@ -12,7 +12,14 @@ from oxagen_steering.messages.memories import (
 )
 from oxagen_steering.messages.proposals import Drop, PromoteRequest, Promotion, PullRequestDetail, PullRequestSummary
 from oxagen_steering.messages.uploads import Receipt, Upload
-from oxagen_steering.messages.workspace import MergedRecords, SyncReport, Workspace, WorkspaceChange, WorkspaceStatus
+from oxagen_steering.messages.workspace import (
+    MergedRecords,
+    PublishedRecord,
+    SyncReport,
+    Workspace,
+    WorkspaceChange,
+    WorkspaceStatus,
+)
 
 
 class Curator(Protocol):
@@ -55,3 +62,9 @@ class Curator(Protocol):
 
     def fetch_merged_records(self, known_revision: str | None = None) -> MergedRecords:
         """What the last sync found. This touches neither git nor a forge."""
+
+    def list_records(self) -> tuple[PublishedRecord, ...]:
+        """Every sound record that the last sync found, in force or not, by lineage."""
+
+    def show_record(self, lineage: str) -> PublishedRecord:
+        """By its lineage, its path or a unique prefix of its lineage."""

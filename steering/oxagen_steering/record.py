@@ -15,7 +15,7 @@ class Provenance(Message):
     proposed_by: Text | None = None
 
 
-class Record(Message):
+class RecordFields(Message):
     path: Text
     lineage: Text
     statement: Text
@@ -38,6 +38,8 @@ class Record(Message):
     def loads_always(self) -> bool:
         return self.load == "always" if self.load else self.force == "must"
 
+
+class Record(RecordFields):
     @property
     def memories(self) -> tuple[str, ...]:
         return self.provenance.memories if self.provenance else ()

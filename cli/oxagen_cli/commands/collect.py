@@ -14,6 +14,9 @@ def collect(as_json: Json = False) -> None:
     if as_json:
         terminal.print_json(report)
         return
+    if report.paused:
+        terminal.say("Amnesia is on, so nothing was collected. `oxagen amnesia off` ends it.")
+        return
     changes = {"new": report.added, "edited": report.edited, "revived": report.revived, "retired": report.retired}
     news = [f"{number:,} {change}" for change, number in changes.items() if number]
     if report.uses:

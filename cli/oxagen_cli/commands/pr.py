@@ -38,10 +38,6 @@ def show(number: PullRequestNumber, as_json: Json = False) -> None:
         terminal.print_json(pull_request)
         return
     _print_changes(pull_request)
-    if pull_request.body:
-        terminal.say()
-        terminal.say("Description", "bold")
-        terminal.quote(pull_request.body)
     if pull_request.state == "open":
         terminal.suggest(views.how_to_merge(pull_request))
 

@@ -6,16 +6,21 @@ from oxagen_cli.wiring import open_session
 def status(as_json: Json = False) -> None:
     """Show the workspace, its counts and the hooks."""
     from oxagen_collector.collect import last_report
+    from oxagen_collector.hook.amnesia import is_paused
     from oxagen_collector.install import installed_hooks
     from oxagen_collector.mirror import mirror_status
+    from oxagen_collector.pauses import Pauses
+    from oxagen_collector.service.state import service_state
 
     with open_session() as session:
         workspace, counts = session.curator.describe_workspace(), session.curator.report_status()
     home = session.home
     collection, mirror, hooks = last_report(home), mirror_status(home), installed_hooks(home)
+    service, paused, paused_runs = service_state(home), is_paused(str(home)), Pauses(home).paused_runs()
 
     if as_json:
-        host = {"collection": collection, "mirror": mirror, "hooks": hooks}
+        host: dict[str, object] = {"collection": collection, "mirror": mirror, "hooks": hooks, "collector": service}
+        host |= {"amnesia": paused, "paused_runs": paused_runs}
         terminal.print_json({"home": str(home), "workspace": workspace, **dict(counts), **host})
         return
     index = f"{wording.count(mirror.records, 'record')}, built {wording.moment(mirror.built_at)}"
@@ -23,6 +28,7 @@ def status(as_json: Json = False) -> None:
         index = "out of date; `oxagen sync` builds it"
     elif mirror.built_at is None:
         index = "empty"
+    some_runs = f"on for {wording.count(len(paused_runs), 'run')}" if paused_runs else None
     terminal.fields(
         {
             "Home": home,
@@ -33,6 +39,8 @@ def status(as_json: Json = False) -> None:
             "Records": f"{counts.records:,} merged",
             "Synced": wording.moment(counts.synced_at),
             "Index": index,
+            "Collector": views.describe_service(service),
+            "Amnesia": "on" if paused else some_runs,
             "Hooks": views.describe_hooks(hooks),
         }
     )

@@ -29,12 +29,13 @@ def ask_collector(home: str, query: Query) -> list[Hit] | None:
 def call(home: str, operation: str, argument: object, seconds: float) -> object:
     """The collector's reply, or None if there is no collector or it has none. Raises `TimeoutError`."""
     deadline = time.monotonic() + seconds
+    request = marshal.dumps((PROTOCOL, operation, argument))  # type: ignore[arg-type]
     try:
         with open(os.path.join(home, layout.ADDRESS), "rb") as file:
             address = marshal.loads(file.read())
         connection = _connect(address, deadline)
         try:
-            _allow_until(connection, deadline).sendall(marshal.dumps((PROTOCOL, operation, argument)))
+            _allow_until(connection, deadline).sendall(request)
             connection.shutdown(_socket.SHUT_WR)
             reply = b""
             while received := _allow_until(connection, deadline).recv(65536):

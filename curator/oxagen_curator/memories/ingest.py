@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection
 
+from oxagen_curator.catalogue import store_servings
 from oxagen_curator.context import Context
 from oxagen_curator.memories.linking import link_memories
 from oxagen_curator.memories.notes import store_notes
@@ -28,6 +29,7 @@ def ingest(context: Context, upload: Upload) -> Receipt:
         stored = store_notes(context, connection, host_id, notes)
         signalled = store_signals(context, connection, host_id, [*authors, *upload.signals])
         mark_missing(context, connection, host_id, upload.inventories)
+        store_servings(context, connection, upload.servings)
         link_memories(context, connection, [*stored.added, *stored.edited, *stored.revived, *signalled.revived])
         rerank(connection, context.workspace_id, stored.groups | signalled.groups)
         return Receipt(

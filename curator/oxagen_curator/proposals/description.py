@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -30,13 +29,6 @@ _DETAIL_LEVELS = (4000, 600, 150, 0)
 _MENTION_OR_CLOSING = re.compile(
     r"(?<!\w)@(?=\w)|\b(?:clos|fi|resolv)(?=(?:e[sd]?|x(?:e[sd])?)\W+(?:\S*#\d|https?:|GH-\d))|<(?=!-- oxagen)", re.I
 )
-
-
-@dataclass(frozen=True)
-class Evidence:
-    record: ProposedRecord
-    runs: int | None
-    authors: list[str]
 
 
 def as_proposed(record: Record, reason: str = "", force_words: str | None = None) -> ProposedRecord:
@@ -82,10 +74,9 @@ def _splice(body: str, ours: str) -> str:
 
 
 def describe(context: Context, records: Sequence[ProposedRecord]) -> tuple[str, str]:
-    with context.database.read() as connection:
-        evidence = [_gather(connection, record) for record in sorted(records, key=lambda record: record.path)]
+    evidenced = with_evidence(context, sorted(records, key=lambda record: record.path))
     for detail in _DETAIL_LEVELS:
-        text = _template().render(evidence=evidence, detail=detail)
+        text = _template().render(records=evidenced, detail=detail)
         if len(text) <= _ROOM:
             break
     else:
@@ -93,7 +84,12 @@ def describe(context: Context, records: Sequence[ProposedRecord]) -> tuple[str, 
     return f"Propose {len(records)} steering record{'' if len(records) == 1 else 's'}", f"{_BEGIN}\n{text}{_END}"
 
 
-def _gather(connection: Connection, record: ProposedRecord) -> Evidence:
+def with_evidence(context: Context, records: Sequence[ProposedRecord]) -> list[ProposedRecord]:
+    with context.database.read() as connection:
+        return [_gather(connection, record) for record in records]
+
+
+def _gather(connection: Connection, record: ProposedRecord) -> ProposedRecord:
     runs: set[str] = set()
     authors: set[str] = set()
     has_signal = False
@@ -106,7 +102,9 @@ def _gather(connection: Connection, record: ProposedRecord) -> Evidence:
         for row in connection.execute(sources.where(memories.c.id.in_(batch))):
             authors.add(f"{row.harness}{f' ({row.subagent})' if row.subagent else ''} for {row.person}")
             has_signal |= row.has_signal
-    return Evidence(record, len(runs) if has_signal or runs else None, sorted(authors))
+    return record.model_copy(
+        update={"runs": len(runs) if has_signal or runs else None, "authors": tuple(sorted(authors))}
+    )
 
 
 def _defuse(text: str) -> str:

@@ -6,7 +6,7 @@ from oxagen_curator.context import Context
 from oxagen_curator.forge.clone import BranchMoved
 from oxagen_curator.memories.states import choose
 from oxagen_curator.proposals import book
-from oxagen_curator.proposals.description import refresh_description
+from oxagen_curator.proposals.description import refresh_description, with_evidence
 from oxagen_curator.proposals.desk import Desk, open_desk
 from oxagen_curator.proposals.drafting import Draft, chosen_classification, draft_records
 from oxagen_curator.proposals.publishing import publish
@@ -80,7 +80,7 @@ def _attempt(desk: Desk, request: PromoteRequest) -> Promotion:
     warnings = [*_scope_warnings(desk, drafts[:room]), refresh_description(desk, pull)]
     return Promotion(
         pull_request=book.summarise(book.find_pull(context, pull.number)),
-        records=tuple(proposed),
+        records=tuple(with_evidence(context, proposed)),
         skipped=tuple(skipped),
         warnings=tuple(filter(None, warnings)),
     )

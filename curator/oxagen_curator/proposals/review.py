@@ -2,7 +2,7 @@
 
 from oxagen_curator.context import Context
 from oxagen_curator.proposals import book
-from oxagen_curator.proposals.description import as_proposed, standing_records
+from oxagen_curator.proposals.description import as_proposed, standing_records, with_evidence
 from oxagen_curator.proposals.desk import Desk, open_desk
 from oxagen_curator.proposals.settling import sync
 from oxagen_curator.published import valid_records
@@ -22,7 +22,13 @@ def show_pull_request(context: Context, number: int) -> PullRequestDetail:
             others = sorted(set(desk.changes(head)) - {record.path for record in records})
         else:
             records, others = _final_records(desk, pull.merge_commit or head, row.paths), []
-    details = {"title": pull.title, "body": pull.body, "head": head, "records": records, "other_paths": others}
+    details = {
+        "title": pull.title,
+        "body": pull.body,
+        "head": head,
+        "records": with_evidence(context, records),
+        "other_paths": others,
+    }
     return PullRequestDetail.model_validate(row._asdict() | details)
 
 

@@ -198,3 +198,13 @@ records = Table(
     Column("problem", Text),
     Column("content", Text),
 )
+
+servings = Table(
+    "servings",
+    metadata,
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), primary_key=True),
+    Column("lineage", Id, primary_key=True),
+    Column("run", Id, primary_key=True),
+    Column("at", Moment, nullable=False),
+    sqlite_with_rowid=False,
+)

@@ -1,4 +1,5 @@
 from oxagen_steering.messages.base import Message, Repository, Text
+from oxagen_steering.record import RecordFields
 from oxagen_steering.vocabulary import Effect, Force, Kind, PullRequestState
 
 
@@ -27,18 +28,14 @@ class Skipped(Message):
     reason: str
 
 
-class ProposedRecord(Message):
-    path: str
-    lineage: str
-    statement: str
-    kind: Kind
-    force: Force
-    effect: Effect | None = None
-    repos: tuple[str, ...] = ()
+class ProposedRecord(RecordFields):
     memories: tuple[str, ...] = ()
     reason: str = ""
     """Why it has this kind and force."""
     force_words: str | None = None
+    runs: int | None = None
+    """The distinct runs that used its memories. None where there is no signal."""
+    authors: tuple[str, ...] = ()
 
 
 class PullRequestSummary(Message):

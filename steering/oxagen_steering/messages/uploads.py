@@ -48,6 +48,14 @@ class Inventory(Message):
     keys: tuple[Text, ...]
 
 
+class Serving(Message):
+    """A record reached a run. This is never a use."""
+
+    lineage: Text
+    run: Text
+    at: AwareDatetime
+
+
 class Upload(Message):
     """Applied whole or not at all, in field order. Sending one twice changes nothing."""
 
@@ -55,6 +63,7 @@ class Upload(Message):
     notes: tuple[Note, ...] = ()
     signals: tuple[Signal, ...] = ()
     inventories: tuple[Inventory, ...] = ()
+    servings: tuple[Serving, ...] = ()
 
 
 class Receipt(Message):

@@ -51,6 +51,13 @@ class MergedRecords(Message):
     """None when the caller already has this revision."""
 
 
+class PublishedRecord(Record):
+    in_force: bool
+    """False when it is archived or superseded."""
+    served_runs: int
+    last_served_at: AwareDatetime | None
+
+
 class SyncReport(Message):
     settled: tuple[PullRequestSummary, ...]
     promoted: tuple[str, ...]

@@ -52,7 +52,10 @@ def list_memories(
     )
     with open_session() as session:
         if not no_collect:
-            terminal.warn_of("Skipped", session.collect_if_stale().problems)
+            collection = session.collect_if_stale()
+            terminal.warn_of("Skipped", collection.problems)
+            if collection.paused:
+                terminal.warn("Amnesia is on, so nothing new was collected.")
         page = session.curator.list_memories(query)
         if as_json:
             terminal.print_json(page)

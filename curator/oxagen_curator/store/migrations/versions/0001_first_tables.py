@@ -128,6 +128,19 @@ def upgrade() -> None:
     )
     op.create_index("ix_records_fingerprint", "records", ["fingerprint"])
     op.create_table(
+        "servings",
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("lineage", Id, nullable=False),
+        sa.Column("run", Id, nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("workspace_id", "lineage", "run"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "contacts",
         sa.Column("memory_id", Id, nullable=False),
         sa.Column("run", Id, nullable=False),

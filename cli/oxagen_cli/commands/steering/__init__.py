@@ -1,0 +1,1 @@
+"""`oxagen steering`: merged records."""

@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oxagen_cli import options, terminal, views, wording
+from oxagen_cli.options import Json
+from oxagen_cli.wiring import open_session
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from oxagen_steering.messages.workspace import PublishedRecord
+
+
+def list_records(
+    repo: Annotated[
+        list[str] | None, typer.Option("--repo", metavar="REPO", help="Only those served there (repeats).")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Include archived and superseded records.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List merged records, as the last sync found them."""
+    wanted = set(options.repositories("--repo", repo))
+    with open_session() as session:
+        records = [
+            record
+            for record in session.curator.list_records()
+            if (everything or record.in_force) and (not wanted or not record.repos or wanted.intersection(record.repos))
+        ]
+    if as_json:
+        terminal.print_json({"records": records})
+    elif records:
+        _print_table(records)
+        terminal.suggest(f"{wording.count(len(records), 'record')}. To read one: `oxagen steering show LINEAGE`")
+    else:
+        terminal.say("No merged records here yet.")
+        terminal.suggest("`oxagen memory promote ID` proposes one; `oxagen sync` picks up what was merged.")
+
+
+def show(
+    lineage: Annotated[str, typer.Argument(help="A lineage, a unique prefix or a path.")], as_json: Json = False
+) -> None:
+    """Show one merged record."""
+    with open_session() as session:
+        record = session.curator.show_record(lineage)
+    if as_json:
+        terminal.print_json(record)
+        return
+    terminal.say(record.path, "bold")
+    terminal.quote(record.statement)
+    served = f"to {wording.count(record.served_runs, 'run')}, last {wording.moment(record.last_served_at)}"
+    history = {
+        "Cites": ", ".join(record.memories),
+        "Proposed by": record.provenance and record.provenance.proposed_by,
+        "Served": served if record.served_runs else "never",
+        "In force": None if record.in_force else "no: it is archived or superseded",
+    }
+    terminal.fields({"Lineage": record.lineage, **views.record_facts(record), **history}, indent=2)
+
+
+def _print_table(records: Sequence[PublishedRecord]) -> None:
+    from oxagen_cli.tables import Row, print_table
+
+    def notes(record: PublishedRecord) -> str:
+        places = [name.partition("/")[2] for name in record.repos] or ["workspace"]
+        return ", ".join([record.kind, *places, *([] if record.in_force else ["not in force"])])
+
+    rows = [
+        Row((record.force, str(record.served_runs)), record.statement, f"{record.lineage}: {notes(record)}")
+        for record in records
+    ]
+    print_table(("FORCE", "SERVED", "RECORD"), rows)

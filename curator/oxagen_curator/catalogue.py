@@ -1,0 +1,55 @@
+"""Merged records as people look them up, with how often each was served."""
+
+import json
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from oxagen_curator.context import Context
+from oxagen_curator.store.database import upsert
+from oxagen_curator.store.schema import records, servings
+from oxagen_steering.errors import NotFound
+from oxagen_steering.messages.base import storable
+from oxagen_steering.messages.uploads import Serving
+from oxagen_steering.messages.workspace import PublishedRecord
+
+
+def store_servings(context: Context, connection: Connection, served: Sequence[Serving]) -> None:
+    """One row for each record and run, with the latest time."""
+    now = context.now()
+    latest = {(each.lineage, each.run): min(each.at, now) for each in sorted(served, key=lambda each: each.at)}
+    write = upsert(servings)
+    write = write.on_conflict_do_update(
+        index_elements=list(servings.primary_key),
+        set_={"at": write.excluded.at},
+        where=write.excluded.at > servings.c.at,
+    )
+    rows = [
+        {"workspace_id": context.workspace_id, "lineage": key[0], "run": key[1], "at": at} for key, at in latest.items()
+    ]
+    if rows:
+        connection.execute(write, rows)
+
+
+def list_records(context: Context, *conditions: ColumnElement[bool]) -> tuple[PublishedRecord, ...]:
+    its_own = (servings.c.workspace_id == records.c.workspace_id) & (servings.c.lineage == records.c.lineage)
+    query = select(
+        records.c.content,
+        records.c.in_force,
+        select(func.count()).where(its_own).label("served_runs"),
+        select(func.max(servings.c.at)).where(its_own).label("last_served_at"),
+    ).where(records.c.workspace_id == context.workspace_id, records.c.content.is_not(None), *conditions)
+    with context.database.read() as connection:
+        rows = connection.execute(query.order_by(records.c.lineage, records.c.path))
+        return tuple(PublishedRecord.model_validate(json.loads(row.content) | row._asdict()) for row in rows)
+
+
+def show_record(context: Context, typed: str) -> PublishedRecord:
+    name = str(storable(typed)).strip()
+    found = list_records(context, (records.c.lineage == name) | (records.c.path == name))
+    found = found or list_records(context, records.c.lineage.istartswith(name, autoescape=True))
+    if not found or not name:
+        raise NotFound(f"No merged record has the lineage {name!r}.", "`oxagen steering list` shows them.")
+    if len(found) > 1:
+        raise NotFound(f"{name!r} could be {found[0].path} or {found[1].path}.", "Give more of it, or the path.")
+    return found[0]
