@@ -1,6 +1,7 @@
-"""Putting the hook into each harness's settings, and taking it out again."""
+"""Putting the hooks and the MCP server into each harness's settings, and taking them out again."""
 
-from oxagen_collector.install.operations import install, installed_hooks, plan_install, uninstall
-from oxagen_collector.install.protocol import Change
+from oxagen_collector.install.operations import install, plan_install, uninstall
+from oxagen_collector.install.protocol import Change, HarnessState
+from oxagen_collector.install.state import harness_states, installed_hooks
 
-__all__ = ["Change", "install", "installed_hooks", "plan_install", "uninstall"]
+__all__ = ["Change", "HarnessState", "harness_states", "install", "installed_hooks", "plan_install", "uninstall"]

@@ -1,45 +1,40 @@
 """Claude Code's user-level settings."""
 
-import json
-import os
 from pathlib import Path
 
-from oxagen_collector.install.launcher import hook_command, launcher_argument
-from oxagen_collector.install.protocol import Entry
+from oxagen_collector.install import common, editing
+from oxagen_collector.install.protocol import Entry, Installer, Target
 
 NAME = "claude-code"
 _MERGE_RULE = "Bash(oxagen pr merge:*)"
-_TIMEOUT_SECONDS = 5
+_TOOLS = "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit"
 
 
-def settings_path() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute() / "settings.json"
+def _folder() -> Path:
+    return common.folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
-def entries(home: Path) -> list[Entry]:
-    def runs_our_hook(handler: object) -> bool:
-        return isinstance(handler, dict) and f" {launcher_argument(home)} " in str(handler.get("command"))
-
-    hook = Entry(
-        name="the prompt hook",
-        keys=("hooks", "UserPromptSubmit"),
-        value={"hooks": [{"type": "command", "command": hook_command(home, NAME), "timeout": _TIMEOUT_SECONDS}]},
-        is_ours=runs_our_hook,
-        nested_under="hooks",
-        is_hook=True,
-    )
+def _targets(home: Path) -> list[Target]:
     ask_first = Entry(
-        name="the rule to ask before `oxagen pr merge`",
+        name=common.MERGE_RULE_NAME,
+        role="setting",
         keys=("permissions", "ask"),
         value=_MERGE_RULE,
         is_ours=lambda rule: rule == _MERGE_RULE,
     )
-    return [hook, ask_first]
+    state = common.folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json"
+    return [
+        Target(
+            _folder() / "settings.json", editing, [*common.claude_style_hooks(home, NAME, _TOOLS), ask_first], _advice
+        ),
+        Target(state, editing, [common.mcp_entry(home, NAME, type="stdio")]),
+    ]
 
 
-def advice(settings: str) -> str | None:
-    try:
-        json.loads(settings)
-    except ValueError:
-        return "Claude Code ignores this whole file while it has comments or trailing commas, so take those out."
-    return None
+def _advice(settings: str) -> str | None:
+    if editing.read(settings, "disableAllHooks") is True:
+        return "Claude Code runs no hook while `disableAllHooks` is true, so take that out."
+    return common.needs_plain_json("Claude Code", settings)
+
+
+INSTALLER = Installer(NAME, lambda: common.has_folder_or_program(_folder(), "claude"), _targets)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,8 +36,9 @@ class Node:
         return child.find(*keys[1:]) if child else None
 
 
-def parse(text: str) -> Node:
-    root = _parse_value(text, _skip(text, 0), 0)
+def parse(text: str, only: Container[str] | None = None) -> Node:
+    """With `only`, other top-level members may get no children, which makes a large file many times quicker."""
+    root = _parse_value(text, _skip(text, 0), 0, only)
     if (end := _skip(text, root.end)) != len(text):
         raise _unexpected(text, end)
     return root
@@ -78,9 +80,9 @@ def remove(text: str, container: Node, item: Node) -> str:
     return before + after
 
 
-def _parse_value(text: str, at: int, depth: int) -> Node:
+def _parse_value(text: str, at: int, depth: int, only: Container[str] | None = None) -> Node:
     if text[at : at + 1] in _CLOSERS and depth < _DEEPEST:
-        return _parse_container(text, at, depth)
+        return _parse_container(text, at, depth, only)
     if scalar := _SCALAR.match(text, at):
         try:
             return Node(at, scalar.end(), json.loads(scalar[0]))
@@ -89,14 +91,23 @@ def _parse_value(text: str, at: int, depth: int) -> Node:
     raise _unexpected(text, at)
 
 
-def _parse_container(text: str, start: int, depth: int) -> Node:
+def _skim_value(text: str, at: int) -> Node | None:
+    try:
+        value, end = json.JSONDecoder().raw_decode(text, at)
+    except (ValueError, RecursionError):
+        return None
+    return Node(at, end, value)
+
+
+def _parse_container(text: str, start: int, depth: int, only: Container[str] | None) -> Node:
     node, closer = Node(start), _CLOSERS[text[start]]
     at = _skip(text, start + 1)
     while not text.startswith(closer, at):
         if node.children and node.children[-1].comma is None:
             raise _unexpected(text, at)
         key, value_start = _parse_key(text, at) if closer == "}" else (None, at)
-        child = _parse_value(text, value_start, depth + 1)
+        skimmed = None if only is None or key in only else _skim_value(text, value_start)
+        child = skimmed or _parse_value(text, value_start, depth + 1)
         child.key, child.item_start = key, at
         node.children.append(child)
         if text.startswith(",", at := _skip(text, child.end)):

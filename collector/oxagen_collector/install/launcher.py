@@ -1,8 +1,9 @@
-"""The script between a harness's settings and whichever Python holds Oxagen today.
+"""The scripts between a harness's settings and whichever Python holds Oxagen today.
 
-Settings name only this script, so an upgrade never edits them. On Windows, Git's `sh` runs it.
+Settings name only these, so an upgrade never edits them. On Windows, Git's `sh` runs the hook's.
 """
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ from oxagen_steering.files import write_atomically
 # -I and -S keep the project's files, PYTHON* variables and site-packages' start-up code out of the hook.
 # It is imported, not run as a script, so that its bytecode is cached.
 _BOOTSTRAP = "import sys; sys.path += sys.argv[3:]; from oxagen_collector.hook.main import main; main()"
+_MCP_LAUNCHER = "oxagen-mcp.cmd" if os.name == "nt" else "oxagen-mcp.sh"
 _PYTHON_IS_GONE = "The Python that the hook runs on is gone. Run `oxagen sync` to point it at this one."
 
 
@@ -28,10 +30,17 @@ def hook_command(home: Path, harness: str) -> str:
     return f"/bin/sh {launcher_argument(home)} {harness} 2>/dev/null || exit 0"
 
 
+def mcp_command(home: Path) -> list[str]:
+    """Needs neither a PATH nor $OXAGEN_HOME, which a desktop app does not pass on."""
+    shell = ["cmd", "/d", "/c", "call"] if os.name == "nt" else ["/bin/sh"]
+    return [*shell, str((home / _MCP_LAUNCHER).absolute())]
+
+
 def write_launcher(home: Path) -> None:
-    path, script = home / layout.LAUNCHER, _script(home).encode("utf-8", "surrogateescape")
-    if not path.is_file() or path.read_bytes() != script:
-        write_atomically(path, script)
+    for name, text in ((layout.LAUNCHER, _script(home)), (_MCP_LAUNCHER, _mcp_script(home))):
+        path, script = home / name, text.encode("utf-8", "surrogateescape")
+        if not path.is_file() or path.read_bytes() != script:
+            write_atomically(path, script)
 
 
 def repair_launcher(home: Path) -> None:
@@ -45,7 +54,8 @@ def has_launcher(home: Path) -> bool:
 
 
 def remove_launcher(home: Path) -> None:
-    (home / layout.LAUNCHER).unlink(missing_ok=True)
+    for name in (layout.LAUNCHER, _MCP_LAUNCHER):
+        (home / name).unlink(missing_ok=True)
 
 
 def _script(home: Path) -> str:
@@ -55,6 +65,19 @@ def _script(home: Path) -> str:
         f"python={_quote(Path(sys.executable))}\n"
         f'[ -x "$python" ] || {{ echo {shlex.quote(_PYTHON_IS_GONE)} >{_quote(home / layout.FAILURE)}; exit 0; }}\n'
         f'exec "$python" -I -S -c {shlex.quote(_BOOTSTRAP)} {_quote(home)} "$1" {" ".join(map(_quote, roots))}\n'
+    )
+
+
+def _mcp_script(home: Path) -> str:
+    # -E and -P keep PYTHON* variables and the files of the project that the client starts in out of the server.
+    arguments = "-E -P -m oxagen_cli mcp"
+    if os.name == "nt":
+        folder, python = (str(path).replace("%", "%%") for path in (home.absolute(), sys.executable))
+        return f'@chcp 65001 >nul\r\n@set "OXAGEN_HOME={folder}"\r\n@"{python}" {arguments} %*\r\n'
+    return (
+        "# Oxagen's MCP server. `oxagen init` and `oxagen sync` write this file.\n"
+        f"export OXAGEN_HOME={_quote(home)}\n"
+        f'exec {_quote(Path(sys.executable))} {arguments} "$@"\n'
     )
 
 

@@ -1,140 +1,164 @@
 """Each operation lists only the files that it changes or refuses. A refused file costs only itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from oxagen_collector.install import claude_code
-from oxagen_collector.install.editing import add_entry, has_entry, remove_entry
-from oxagen_collector.install.launcher import has_launcher, remove_launcher, write_launcher
-from oxagen_collector.install.protocol import Change, Entry, Installer
-from oxagen_collector.install.receipts import Receipt, load_receipts, save_receipts
-from oxagen_collector.install.settings_file import SettingsFile
+from oxagen_collector.install.launcher import remove_launcher, write_launcher
+from oxagen_collector.install.protocol import Change, Entry, Installer, Target
+from oxagen_collector.install.receipts import Receipt, Receipts, load_receipts, save_receipts
+from oxagen_collector.install.registry import INSTALLERS, chosen_installers
+from oxagen_collector.install.settings_file import ChangedMeanwhile, SettingsFile, explain
+from oxagen_collector.install.state import is_hooked
 from oxagen_steering.errors import BadInput, Unavailable
 from oxagen_steering.home import make_private_folder
 
-INSTALLERS: dict[str, Installer] = {claude_code.NAME: claude_code}
-
-_EMPTY_SETTINGS = "{}\n"
 _LOCK_SECONDS = 30
+_ATTEMPTS = 4
 
 
 def plan_install(home: Path) -> list[Change]:
     """What `install` would do. Writes nothing."""
-    return [change for harness in INSTALLERS if (change := _install_in(home, harness, write=False))]
+    return _install_everywhere(home, write=False)
 
 
 def install(home: Path) -> list[Change]:
     with _exclusively(make_private_folder(home)):
         write_launcher(home)
-        return [change for harness in INSTALLERS if (change := _install_in(home, harness, write=True))]
+        return _install_everywhere(home, write=True)
 
 
 def uninstall(home: Path) -> list[Change]:
     with _exclusively(home):
-        # A receipt also finds a file that the environment no longer points at.
-        files = {installer.settings_path(): harness for harness, installer in INSTALLERS.items()}
-        files |= {Path(path): r.harness for path, r in load_receipts(home).files.items() if r.harness in INSTALLERS}
         # This alone silences a hook whose settings file is refused.
         remove_launcher(home)
-        return [change for path, harness in files.items() if (change := _uninstall_from(home, harness, path))]
+        receipts = load_receipts(home)
+        changes = [change for installer in INSTALLERS.values() for change in _leave(home, installer, receipts)]
+        for folder in sorted((Path(p).parent for p, r in receipts.files.items() if r.created_folder), reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
+        return changes
 
 
-def installed_hooks(home: Path) -> dict[str, bool]:
-    return {harness: has_launcher(home) and _is_hooked(home, installer) for harness, installer in INSTALLERS.items()}
+def _install_everywhere(home: Path, *, write: bool) -> list[Change]:
+    changes = []
+    for installer in chosen_installers():
+        for target in installer.targets(home):
+            wanted = [entry for entry in target.entries if entry.wanted]
+            try:
+                summary = _persistently(partial(_install_in, home, installer.name, target, write=write))
+                changes += [_change(installer, target, summary)] if summary else []
+            except (BadInput, OSError) as error:
+                changes += [_change(installer, target, _summary("Add", wanted), error)] if wanted else []
+    return changes
 
 
-def _is_hooked(home: Path, installer: Installer) -> bool:
-    try:
-        text = SettingsFile.read(installer.settings_path()).text
-        return all(has_entry(text, entry) for entry in installer.entries(home) if entry.is_hook)
-    except (BadInput, OSError):
-        return False
-
-
-def _install_in(home: Path, harness: str, *, write: bool) -> Change | None:
-    path, missing = INSTALLERS[harness].settings_path(), INSTALLERS[harness].entries(home)
+def _install_in(home: Path, harness: str, target: Target, *, write: bool) -> str:
+    """What was done, if anything."""
     receipts = load_receipts(home)
-    receipt = receipts.files.setdefault(str(path), Receipt(harness=harness))
-    try:
-        file = SettingsFile.read(path)
-        text = file.text if file.text.strip() else _begin_file(file, receipt)
-        if not (missing := [entry for entry in missing if not has_entry(text, entry)]):
-            return None
-        file.check_writable()
-        for entry in missing:
-            text = add_entry(text, entry, receipt)
-        if write:
-            # The receipt goes first: one for an edit that never happened is harmless.
-            save_receipts(home, receipts)
-            file.write(text)
-    except (BadInput, OSError) as error:
-        return _change(harness, path, "Add", missing, error)
-    change, advice = _change(harness, path, "Add", missing), INSTALLERS[harness].advice(text)
-    return change.model_copy(update={"summary": f"{change.summary}. {advice}"}) if advice else change
+    receipt = receipts.files.setdefault(str(target.path), Receipt(harness=harness))
+    file = SettingsFile.read(target.path)
+    text = file.text if file.text.strip() else _begin_file(file, target, receipt)
+    text, removed = _remove(text, target, [entry for entry in target.entries if not entry.wanted], receipt)
+    missing = [entry for entry in target.entries if entry.wanted and not target.format.has_entry(text, entry)]
+    if not missing and not removed:
+        return ""
+    file.check_writable()
+    for entry in missing:
+        text = target.format.add_entry(text, entry, receipt)
+        receipt.added.add(entry.name)
+    if write:
+        # The receipt goes first: one for an edit that never happened is harmless.
+        save_receipts(home, receipts)
+        _save(file, text, target, receipt)
+    return ". ".join(filter(None, (_summary("Add", missing), _summary("Remove", removed), target.advice(text))))
 
 
-def _begin_file(file: SettingsFile, receipt: Receipt) -> str:
+def _begin_file(file: SettingsFile, target: Target, receipt: Receipt) -> str:
     receipt.created_folder |= not file.path.parent.exists()
     receipt.created_file = not file.exists
     receipt.blank_file = file.text
-    return _EMPTY_SETTINGS
+    return target.format.EMPTY
 
 
-def _uninstall_from(home: Path, harness: str, path: Path) -> Change | None:
+def _leave(home: Path, installer: Installer, receipts: Receipts) -> Iterator[Change]:
+    targets = installer.targets(home)
+    recorded = [Path(path) for path, receipt in receipts.files.items() if receipt.harness == installer.name]
+    # With the receipts lost, the settings that came with our hooks are taken for ours.
+    claim_settings = not recorded and is_hooked(targets)
+    # A receipt also finds a file that the environment no longer points at.
+    moved = [replace(t, path=p) for t in targets for p in recorded if p.name == t.path.name and p != t.path]
+    for target in [*targets, *moved]:
+        try:
+            if summary := _persistently(partial(_uninstall_from, home, target, claim_settings=claim_settings)):
+                yield _change(installer, target, summary)
+        except (BadInput, OSError) as error:
+            if target.path in recorded or _mentions_oxagen(target.path):
+                yield _change(installer, target, _summary("Remove", target.entries), error)
+
+
+def _uninstall_from(home: Path, target: Target, *, claim_settings: bool) -> str:
     receipts = load_receipts(home)
-    receipt = receipts.files.pop(str(path), None)
-    ours = INSTALLERS[harness].entries(home)
-    try:
-        file = SettingsFile.read(path)
-        if ours := _our_entries(file.text, ours, receipt):
-            _remove_entries(file, ours, receipt)
-        if receipt:
-            save_receipts(home, receipts)
-    except (BadInput, OSError) as error:
-        return _change(harness, path, "Remove", ours, error) if receipt or _mentions_oxagen(path) else None
-    return _change(harness, path, "Remove", ours) if ours else None
-
-
-def _our_entries(text: str, entries: list[Entry], receipt: Receipt | None) -> list[Entry]:
-    present = [entry for entry in entries if text.strip() and has_entry(text, entry)]
+    receipt = receipts.files.pop(str(target.path), None)
+    added = receipt.added if receipt else set()
+    ours = [entry for entry in target.entries if entry.role != "setting" or claim_settings or entry.name in added]
+    file = SettingsFile.read(target.path)
+    text, removed = _remove(file.text if file.text.strip() else target.format.EMPTY, target, ours, receipt)
+    if removed:
+        file.check_writable()
+        _save(file, text, target, receipt)
     if receipt:
-        return [entry for entry in present if entry.is_hook or entry.name in receipt.added]
-    return present if any(entry.is_hook for entry in present) else []
+        save_receipts(home, receipts)
+    return _summary("Remove", removed)
 
 
-def _remove_entries(file: SettingsFile, entries: list[Entry], receipt: Receipt | None) -> None:
-    file.check_writable()
-    text = file.text
+def _remove(text: str, target: Target, entries: list[Entry], receipt: Receipt | None) -> tuple[str, list[Entry]]:
+    removed: list[Entry] = []
     for entry in reversed(entries):
-        text = remove_entry(text, entry, receipt)
-    if receipt is None or receipt.blank_file is None or text.strip() != _EMPTY_SETTINGS.strip():
+        if (edited := target.format.remove_entry(text, entry, receipt)) != text:
+            text, removed = edited, [entry, *removed]
+    return text, removed
+
+
+def _save(file: SettingsFile, text: str, target: Target, receipt: Receipt | None) -> None:
+    if receipt is None or receipt.blank_file is None or text.strip() != target.format.EMPTY.strip():
         file.write(text)
-    elif not receipt.created_file:
-        file.write(receipt.blank_file)
+    elif receipt.created_file:
+        file.delete()
     else:
-        file.path.resolve().unlink()
-        if receipt.created_folder:
-            with suppress(OSError):
-                file.path.parent.rmdir()
+        file.write(receipt.blank_file)
+
+
+def _persistently(edit: Callable[[], str]) -> str:
+    """Start again from what a running harness has just written."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(ChangedMeanwhile):
+            return edit()
+    return edit()
 
 
 def _mentions_oxagen(path: Path) -> bool:
     """A broken file that we never edited is no reason for uninstalling to fail."""
     try:
-        return "oxagen" in SettingsFile.read(path).text
+        return any(name in SettingsFile.read(path).text for name in ("oxagen-hook", "oxagen-mcp"))
     except (BadInput, OSError):
         return False
 
 
-def _change(harness: str, path: Path, verb: str, entries: list[Entry], error: Exception | None = None) -> Change:
-    problem = str(error) if error else None
-    if isinstance(error, OSError):
-        problem = f"It cannot be edited: {error.strerror}. Check its permissions and run this again."
-    summary = f"{verb} {' and '.join(entry.name for entry in entries)}"
-    return Change(harness=harness, path=str(path), summary=summary, problem=problem)
+def _summary(verb: str, entries: Sequence[Entry]) -> str:
+    hooks = [entry.keys[-1] for entry in entries if entry.role == "hook"]
+    names = [f"the hook for {', '.join(hooks)}"] if hooks else []
+    names += [entry.name for entry in entries if entry.role != "hook"]
+    return f"{verb} {' and '.join(names)}" if names else ""
+
+
+def _change(installer: Installer, target: Target, summary: str, error: BadInput | OSError | None = None) -> Change:
+    problem = explain(error) if error else None
+    return Change(harness=installer.name, path=str(target.path), summary=summary, problem=problem)
 
 
 @contextmanager

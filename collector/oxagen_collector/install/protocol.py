@@ -1,10 +1,11 @@
 """What a harness has to say for Oxagen to install itself there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
+from oxagen_collector.install.receipts import Receipt
 from oxagen_steering.messages.base import Message, Text
 
 
@@ -18,29 +19,73 @@ class Change(Message):
     """Why the file was left as it is."""
 
 
+class HarnessState(Message):
+    """None stands for what the harness does not have."""
+
+    harness: str
+    found: bool
+    hooked: bool | None
+    approved: bool | None
+    mcp: bool | None
+    problems: tuple[Text, ...]
+    """What keeps it from being served, each with the next step."""
+
+
 @dataclass(frozen=True)
 class Entry:
-    """One item that Oxagen adds to a list in a JSON settings file."""
+    """One item that Oxagen adds to a list in a settings file, or one member that it adds to an object."""
 
     name: str
     """Shown to the user, and kept in the receipt."""
+    role: Literal["hook", "mcp", "setting"]
+    """Hooks and servers name their home, so they are ours whoever wrote them. A setting is ours if we added it."""
     keys: tuple[str, ...]
-    """The way to the list."""
-    value: object
+    """The way to the list or object."""
+    value: Any
     is_ours: Callable[[Any], bool]
     """Recognises the item, even after a person has adjusted it."""
+    member: str | None = None
+    """Its key, in an object. Whatever has that key already is left in its place."""
     nested_under: str | None = None
     """Where the item is a group that a person may add to: the key of its list, to whose items `is_ours` applies."""
-    is_hook: bool = False
-    """A hook is ours whoever wrote it. Anything else is left at uninstall if it was there before."""
+    keeps_positions: bool = False
+    """Later groups must not move up, so a group with any after it is emptied instead of removed."""
+    needed_by: str | None = None
+    """A top-level key. The entry stays if a person has filled that since."""
+    wanted: bool = True
+    """Installing takes out an entry that is not."""
 
 
-class Installer(Protocol):
-    """A module in this package, listed in `INSTALLERS`."""
+class Format(Protocol):
+    """A module that edits one kind of file. Each function raises `BadInput` for text that it cannot read."""
 
-    def settings_path(self) -> Path: ...
+    EMPTY: str
 
-    def entries(self, home: Path) -> list[Entry]: ...
+    def has_entry(self, text: str, entry: Entry) -> bool: ...
 
-    def advice(self, settings: str) -> str | None:
-        """What the user still has to do for the hook to run, given the edited settings."""
+    def add_entry(self, text: str, entry: Entry, receipt: Receipt) -> str: ...
+
+    def remove_entry(self, text: str, entry: Entry, receipt: Receipt | None) -> str: ...
+
+
+@dataclass(frozen=True)
+class Target:
+    """A settings file, and what belongs in it."""
+
+    path: Path
+    format: Format
+    entries: Sequence[Entry]
+    advice: Callable[[str], str | None] = lambda text: None
+    """What in the file's text would keep the entries from working."""
+
+
+@dataclass(frozen=True)
+class Installer:
+    """One harness, listed in `INSTALLERS`."""
+
+    name: str
+    is_present: Callable[[], bool]
+    targets: Callable[[Path], list[Target]]
+    """Given the home folder."""
+    missing_approval: Callable[[Path], str | None] | None = None
+    """Where hooks need the user's approval: what to do, if they lack it."""

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import shutil
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +11,13 @@ from oxagen_steering.errors import BadInput
 from oxagen_steering.files import check_size, write_atomically
 from oxagen_steering.limits import MIB
 
-_LARGEST = 8 * MIB
+_LARGEST = 64 * MIB
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class ChangedMeanwhile(BadInput):
+    def __init__(self) -> None:
+        super().__init__("Another program changed it just now.", "Run this again.")
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,28 @@ class SettingsFile:
             raise BadInput("It is read-only.", "Make it writable and run this again.")
 
     def write(self, text: str) -> None:
+        """A running harness rewrites its files, so the last step before the swap is to read this one again."""
+        target = self.path.resolve()
+        draft = target.with_name(f".{target.name}.oxagen-{os.getpid()}")
+        try:
+            write_atomically(draft, self.mark + text.encode(_MARKS.get(self.mark, "utf-8")))
+            if self.exists:
+                shutil.copymode(target, draft)
+            self._check_unchanged()
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def delete(self) -> None:
+        self._check_unchanged()
+        self.path.resolve().unlink()
+
+    def _check_unchanged(self) -> None:
         if SettingsFile.read(self.path) != self:
-            raise BadInput("Another program changed it just now.", "Run this again.")
-        write_atomically(self.path, self.mark + text.encode(_MARKS.get(self.mark, "utf-8")))
+            raise ChangedMeanwhile
+
+
+def explain(error: BadInput | OSError) -> str:
+    if isinstance(error, OSError):
+        return f"It cannot be used: {error.strerror}. Check its permissions and run this again."
+    return str(error)

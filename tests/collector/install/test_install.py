@@ -49,15 +49,18 @@ def test_install_is_repeatable_and_uninstall_restores_every_byte(oxagen_home, se
     assert (settings.read_bytes(), oxagen_home.exists()) == (original, False)
 
     assert install(oxagen_home) == plan
-    assert [(change.path, change.problem) for change in plan] == [(str(settings), None)]
-    assert installed_hooks(oxagen_home) == {"claude-code": True}
+    assert [(change.path, change.problem) for change in plan] == [
+        (str(settings), None),
+        (str(settings.with_name(".claude.json")), None),
+    ]
+    assert installed_hooks(oxagen_home)["claude-code"]
     installed = settings.read_bytes()
     assert install(oxagen_home) == plan_install(oxagen_home) == []
     assert settings.read_bytes() == installed
 
-    assert [change.problem for change in uninstall(oxagen_home)] == [None]
+    assert [change.problem for change in uninstall(oxagen_home)] == [None, None]
     assert settings.read_bytes() == original
-    assert installed_hooks(oxagen_home) == {"claude-code": False}
+    assert not any(installed_hooks(oxagen_home).values())
     assert uninstall(oxagen_home) == []
 
 
@@ -101,7 +104,7 @@ def test_uninstall_works_with_the_home_deleted(oxagen_home, settings):
     settings.write_text(original := json.dumps(BUSY, indent=2))
     install(oxagen_home)
     shutil.rmtree(oxagen_home)
-    assert installed_hooks(oxagen_home) == {"claude-code": False}
+    assert not any(installed_hooks(oxagen_home).values())
     uninstall(oxagen_home)
     assert (settings.read_text(), oxagen_home.exists()) == (original, False)
 
@@ -145,10 +148,11 @@ def test_a_symlink_and_its_targets_permissions_are_kept(oxagen_home, user_home, 
 )
 def test_a_file_that_cannot_be_understood_is_refused_untouched(oxagen_home, settings, content, problem):
     settings.write_bytes(content)
-    (change,) = install(oxagen_home)
+    change, other = install(oxagen_home)
     assert problem in change.problem
-    assert installed_hooks(oxagen_home) == {"claude-code": False}
-    assert uninstall(oxagen_home) == []
+    assert other.problem is None
+    assert not any(installed_hooks(oxagen_home).values())
+    assert [change.path for change in uninstall(oxagen_home)] == [other.path]
     assert settings.read_bytes() == content
 
 
@@ -186,7 +190,8 @@ def _spelling(draw, value):
 
 @given(_spelling(BUSY))
 def test_any_spelling_comes_back(oxagen_home, original):
-    entries, receipt, text = claude_code.entries(oxagen_home), Receipt(harness="claude-code"), original
+    entries = claude_code.INSTALLER.targets(oxagen_home)[0].entries
+    receipt, text = Receipt(harness="claude-code"), original
     expected = jsonc.parse(original).value
     for entry in entries:
         text = add_entry(text, entry, receipt)

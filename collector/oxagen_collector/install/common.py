@@ -1,0 +1,86 @@
+"""Entries and checks that several harnesses share."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from oxagen_collector.install.launcher import hook_command, launcher_argument, mcp_command
+from oxagen_collector.install.protocol import Entry
+from oxagen_steering.errors import BadInput
+from oxagen_steering.settings import Settings, load_settings
+
+TIMEOUT_SECONDS = 5
+MERGE_RULE_NAME = "the rule to ask before `oxagen pr merge`"
+_SERVER_NAME = "oxagen"
+
+
+def folder_from(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser().absolute()
+
+
+def has_folder_or_program(folder: Path, *programs: str) -> bool:
+    return os.path.isdir(folder) or any(map(shutil.which, programs))
+
+
+def runs_our_hook(home: Path, handler: object) -> bool:
+    return isinstance(handler, dict) and f" {launcher_argument(home)} " in str(handler.get("command"))
+
+
+def hook_entry(home: Path, event: str, value: dict[str, Any], *, wanted: bool = True, in_place: bool = False) -> Entry:
+    return Entry(
+        name=f"the {event} hook",
+        role="hook",
+        keys=("hooks", event),
+        value=value,
+        is_ours=lambda handler: runs_our_hook(home, handler),
+        nested_under="hooks" if "hooks" in value else None,
+        keeps_positions=in_place,
+        wanted=wanted,
+    )
+
+
+def claude_style_hooks(home: Path, harness: str, tools: str, *, in_place: bool = False) -> list[Entry]:
+    group = {"hooks": [{"type": "command", "command": hook_command(home, harness), "timeout": TIMEOUT_SECONDS}]}
+    events = ("SessionStart", "UserPromptSubmit", "SubagentStart")
+    return [
+        *(hook_entry(home, event, group, in_place=in_place) for event in events),
+        hook_entry(home, "PreToolUse", {"matcher": tools, **group}, wanted=_before_tools(home), in_place=in_place),
+    ]
+
+
+def mcp_entry(home: Path, harness: str, key: str = "mcpServers", **fields: str) -> Entry:
+    program, *arguments = mcp_command(home)
+    return Entry(
+        name="the MCP server",
+        role="mcp",
+        keys=(key,),
+        member=_SERVER_NAME,
+        value={**fields, "command": program, "args": [*arguments, "--harness", harness]},
+        is_ours=lambda server: isinstance(server, dict) and arguments[-1] in as_list(server.get("args")),
+    )
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_dict(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def needs_plain_json(program: str, text: str) -> str | None:
+    try:
+        json.loads(text)
+    except ValueError:
+        return f"{program} ignores this whole file while it has comments or trailing commas, so take those out."
+    return None
+
+
+def _before_tools(home: Path) -> bool:
+    try:
+        return load_settings(home).recall.before_tools
+    except BadInput:
+        # A damaged config.toml must not stand in the way of uninstalling.
+        return Settings().recall.before_tools
