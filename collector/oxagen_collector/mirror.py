@@ -41,7 +41,7 @@ class MirrorStatus(Message):
     """The hook's latest failure, if it was within the past day."""
 
 
-def refresh_mirror(home: Path, curator: Curator) -> None:
+def refresh_mirror(home: Path, curator: Curator, progress: object = None) -> None:
     """Build the index again if it is out of date, missing or damaged. A prompt meanwhile reads the old one."""
     path = make_private_folder(home) / layout.INDEX
     with _updating(path):

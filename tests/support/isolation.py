@@ -5,11 +5,12 @@ from pathlib import Path
 
 _INHERITED_PREFIXES = ("ANTHROPIC_", "CLAUDE", "CODEX_", "GEMINI_", "OPENAI_", "OXAGEN_", "XDG_", "GH_", "GITHUB_")
 _INHERITED_NAMES = ("GITEA_TOKEN", "SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "FORCE_COLOR", "NO_COLOR", "COLUMNS")
+_INHERITED_MODEL_NAMES = ("HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN")
 
 
 def _is_inherited(name):
     git_setting = name.startswith("GIT_") and name != "GIT_SSL_CAINFO"
-    return git_setting or name.startswith(_INHERITED_PREFIXES) or name in _INHERITED_NAMES
+    return git_setting or name.startswith(_INHERITED_PREFIXES) or name in _INHERITED_NAMES + _INHERITED_MODEL_NAMES
 
 
 def scratch_environment(home: Path) -> dict[str, str]:
@@ -30,4 +31,5 @@ def scratch_environment(home: Path) -> dict[str, str]:
         "XDG_RUNTIME_DIR": home / ".run",
     }
     kept = {name: value for name, value in os.environ.items() if not _is_inherited(name)}
-    return kept | {name: str(folder) for name, folder in folders.items()} | {"GIT_CONFIG_NOSYSTEM": "1"}
+    switches = {"GIT_CONFIG_NOSYSTEM": "1", "HF_HUB_OFFLINE": "1"}
+    return kept | {name: str(folder) for name, folder in folders.items()} | switches

@@ -1,5 +1,5 @@
-"""Choosing the records that fit a prompt.
+"""Choosing the records that fit a moment.
 
-The prompt hook imports everything here except `build` and `entries`, so the rest avoids the standard library's slow
-imports (`re`, `json`, `typing`, `pathlib`, `dataclasses`). Whatever can be done while building the index is done then.
+The hook imports `index` and what that imports, so those avoid the standard library's slow imports (`re`, `json`,
+`typing`, `pathlib`, `dataclasses`). Whatever can be done while building the index is done then.
 """

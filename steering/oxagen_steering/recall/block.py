@@ -10,29 +10,20 @@ _OPENING = f"<{TAG}>\nYour team reviewed and merged these records. Follow each a
 _CLOSING = f"</{TAG}>"
 
 
-class Match:
-    """A record that fits a prompt, with its two ready-made entries for the block."""
+def fit_budget(forms: Iterable[tuple[str, str]], max_bytes: int) -> dict[int, str]:
+    """Given each record's whole and short entry, the one to serve, by position, for those that have room.
 
-    __slots__ = ("path", "score", "short", "whole")
-
-    def __init__(self, path: str, score: float, whole: str, short: str) -> None:
-        self.path = path
-        self.score = score
-        self.whole = whole
-        self.short = short
-
-
-def fit_budget(matches: Iterable[Match], max_bytes: int) -> dict[Match, str]:
-    """The entry to serve for each match that has room. A long record is served whole only from what the rest leave."""
+    A long record is served whole only from what the rest leave.
+    """
     room = max_bytes - _size(_OPENING + _CLOSING)
-    entries = {}
-    for match in matches:
-        if _size(match.short) <= room:
-            entries[match] = match.short
-            room -= _size(match.short)
-    for match in entries:
-        if (extra := _size(match.whole) - _size(match.short)) <= room:
-            entries[match] = match.whole
+    entries, wholes = {}, {}
+    for position, (whole, short) in enumerate(forms):
+        if (size := _size(short)) <= room:
+            entries[position], wholes[position] = short, whole
+            room -= size
+    for position, whole in wholes.items():
+        if (extra := _size(whole) - _size(entries[position])) <= room:
+            entries[position] = whole
             room -= extra
     return entries
 

@@ -1,5 +1,6 @@
 """Building the keyword index from merged records."""
 
+import hashlib
 import sqlite3
 import time
 from array import array
@@ -10,8 +11,13 @@ from pathlib import Path
 
 from oxagen_steering.messages.workspace import Workspace
 from oxagen_steering.recall.entries import short_entry, whole_entry
-from oxagen_steering.recall.index import EVERY_REPOSITORY, FORMAT
+from oxagen_steering.recall.globs import glob_anchors
+from oxagen_steering.recall.index import FORMAT
+from oxagen_steering.recall.loaded import wording
+from oxagen_steering.recall.mentions import command_terms, path_globs
+from oxagen_steering.recall.passages import digest, passages
 from oxagen_steering.recall.ranking import FULL_STRENGTH
+from oxagen_steering.recall.stored import ALWAYS, EVERY, scope_name
 from oxagen_steering.recall.terms import terms
 from oxagen_steering.recall.words import COMMON_WORDS
 from oxagen_steering.record import Record
@@ -22,7 +28,13 @@ PRAGMA journal_mode = OFF;
 PRAGMA user_version = {FORMAT};
 CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE scopes (scope TEXT PRIMARY KEY, records INTEGER) WITHOUT ROWID;
-CREATE TABLE records (number INTEGER PRIMARY KEY, path TEXT, whole TEXT, short TEXT);
+CREATE TABLE records (
+    number INTEGER PRIMARY KEY, key TEXT, lineage TEXT, path TEXT, whole TEXT, short TEXT, wording TEXT, terms TEXT,
+    applies_to TEXT, named TEXT, own INTEGER
+);
+CREATE TABLE documents (number INTEGER PRIMARY KEY, lineage TEXT, json TEXT);
+CREATE INDEX documents_by_lineage ON documents (lineage);
+CREATE TABLE digests (number INTEGER PRIMARY KEY, digest BLOB);
 CREATE TABLE postings (term TEXT, scope TEXT, numbers BLOB, strengths BLOB, PRIMARY KEY (term, scope));
 """
 _COMMON_TERMS = frozenset(terms(COMMON_WORDS))
@@ -31,6 +43,9 @@ _SATURATION = 0.8
 # A record's opening says what it is about. All that follows weighs no more than this many terms of the opening.
 _OPENING_TERMS = 40
 _LARGEST_INTEGER = 2**31
+_FORCES = ("must", "should", "may", "info")
+# A command or path that is first named further down is a detail, not what the record concerns.
+_NAMING_CHARACTERS = 600
 
 
 def build_index(
@@ -46,16 +61,20 @@ def build_index(
         "personal": workspace.personal,
         "max_records": min(settings.max_records, _LARGEST_INTEGER),
         "max_tokens": min(settings.max_tokens, _LARGEST_INTEGER),
+        "always_tokens": min(settings.always_tokens, _LARGEST_INTEGER),
+        "before_tools": settings.before_tools,
     }
-    # A subagent's records never reach the main agent, and only the main agent gets prompts.
-    shared = sorted((record for record in records if not record.agents), key=lambda record: record.path)
-    scopes = Counter(scope for record in shared for scope in _scopes(record))
+    ordered = sorted(records, key=_precedence)
+    scopes = Counter(scope for record in ordered for scope in _scopes(record))
+    documents = ((n, record.lineage, record.model_dump_json(exclude_defaults=True)) for n, record in enumerate(ordered))
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript(_SCHEMA)
         database.executemany("INSERT INTO facts VALUES (?, ?)", facts.items())
         database.executemany("INSERT INTO scopes VALUES (?, ?)", scopes.items())
-        database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", _record_rows(shared, workspace.steering))
-        database.executemany("INSERT INTO postings VALUES (?, ?, ?, ?)", _posting_rows(shared))
+        database.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", _record_rows(ordered))
+        database.executemany("INSERT INTO documents VALUES (?, ?, ?)", documents)
+        database.executemany("INSERT INTO digests VALUES (?, ?)", enumerate(map(digest, map(passages, ordered))))
+        database.executemany("INSERT INTO postings VALUES (?, ?, ?, ?)", _posting_rows(ordered))
 
 
 def describe_configuration(workspace: Workspace, settings: RecallSettings) -> str:
@@ -81,14 +100,35 @@ def _strength(term: str, mentions: float) -> int:
     return round(FULL_STRENGTH * share * mentions * (1 + _SATURATION) / (mentions + _SATURATION))
 
 
+def _precedence(record: Record) -> tuple[object, ...]:
+    """Records are numbered in this order, which settles ties and what is served at the start of a run."""
+    return not record.agents, _FORCES.index(record.force), bool(record.applies_to), not record.repos, record.path
+
+
 def _scopes(record: Record) -> set[str]:
-    return set(record.repos) or {EVERY_REPOSITORY}
+    return {scope_name(repository, agent) for repository in record.repos or [""] for agent in record.agents or [""]}
 
 
-def _record_rows(records: Sequence[Record], steering: str) -> Iterator[tuple[int, str, str, str | None]]:
+def _naming_text(record: Record) -> str:
+    return "\n".join([record.statement[:_NAMING_CHARACTERS], record.description or "", record.when or ""])
+
+
+def _marker_terms(record: Record) -> set[str]:
+    """The terms under which a record is found at moments other than a prompt."""
+    text = _naming_text(record)
+    globs = [glob for glob in record.applies_to if not glob.startswith("!")] + path_globs(text)
+    anchors = {f"/{anchor}" for glob in globs for anchor in glob_anchors(glob)}
+    return {EVERY, *([ALWAYS] if record.loads_always else []), *anchors, *command_terms(text)}
+
+
+def _record_rows(records: Sequence[Record]) -> Iterator[tuple[object, ...]]:
     for number, record in enumerate(records):
-        whole, short = whole_entry(record), short_entry(record, steering)
-        yield number, record.path, whole, None if short == whole else short
+        whole, short = whole_entry(record), short_entry(record)
+        key = hashlib.blake2b(whole.encode(), digest_size=8).hexdigest()
+        served = key, record.lineage, record.path, whole, None if short == whole else short
+        words = wording(record.statement), " ".join(dict.fromkeys(terms(record.statement)))
+        globs = "\n".join(record.applies_to), "\n".join(path_globs(_naming_text(record)))
+        yield number, *served, *words, *globs, bool(record.agents)
 
 
 def _posting_rows(records: Sequence[Record]) -> Iterator[tuple[str, str, bytes, bytes]]:
@@ -96,7 +136,7 @@ def _posting_rows(records: Sequence[Record]) -> Iterator[tuple[str, str, bytes, 
     postings = defaultdict(lambda: (array("I"), bytearray()))
     for number, record in enumerate(records):
         scopes = _scopes(record)
-        for term, strength in term_strengths(record).items():
+        for term, strength in (term_strengths(record) | dict.fromkeys(_marker_terms(record), 0)).items():
             for scope in scopes:
                 numbers, strengths = postings[term, scope]
                 numbers.append(number)

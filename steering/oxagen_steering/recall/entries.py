@@ -2,6 +2,7 @@
 
 import html
 import re
+import shlex
 import unicodedata
 
 from oxagen_steering.record import Record
@@ -17,7 +18,7 @@ def whole_entry(record: Record) -> str:
     return _entry(record, record.statement)
 
 
-def short_entry(record: Record, steering: str) -> str:
+def short_entry(record: Record) -> str:
     """A summary and a pointer, or the whole entry if the record is short anyway."""
     whole = whole_entry(record)
     if len(record.statement) <= _SUMMARY_CHARACTERS:
@@ -25,7 +26,9 @@ def short_entry(record: Record, steering: str) -> str:
     summary = record.description or record.statement
     if len(summary) > _SUMMARY_CHARACTERS:
         summary = re.sub(r"\s+\S{0,30}$", "", summary[:_SUMMARY_CHARACTERS]) + " …"
-    short = _entry(record, f"{summary}\n(Shortened. The source file is in the steering repository, {steering}.)")
+    short = _entry(
+        record, f"{summary}\n(Shortened. Read it all with `oxagen steering show {shlex.quote(record.lineage)}`.)"
+    )
     return min(whole, short, key=lambda entry: len(entry.encode()))
 
 

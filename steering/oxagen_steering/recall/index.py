@@ -6,22 +6,29 @@ within the prompt's scope, and it reads one row a term however many records hold
 
 import os
 import sqlite3
+from collections.abc import Callable
 
-from oxagen_steering.recall.block import BYTES_PER_TOKEN, Match, fit_budget
-from oxagen_steering.recall.ranking import Postings, best_above_floor, prompt_terms, score_records
+from oxagen_steering.recall import choosing
+from oxagen_steering.recall.block import BYTES_PER_TOKEN
+from oxagen_steering.recall.choosing import Candidate
+from oxagen_steering.recall.prompts import meaningful_parts, named_paths
+from oxagen_steering.recall.query import COMMAND, EDIT, START, Hit, Query
+from oxagen_steering.recall.ranking import Postings, Ranking, asked_terms, rank_by_keywords
+from oxagen_steering.recall.stored import ALWAYS, COLUMNS, EVERY, Stored, scope_name, scopes_of
 
-FORMAT = 1
+FORMAT = 2
 """Raise this when the schema, the terms, their strengths or the entries change, so that every index is built again."""
 
-EVERY_REPOSITORY = ""
-"""The scope of records that name no repository."""
+_MOST_BEFORE_A_TOOL = 2
+# Several times what the default budget holds.
+_MOST_AT_START = 300
 
 
 class KeywordIndex:
     """Raises `sqlite3.Error` where the file is missing, damaged or of another format."""
 
     def __init__(self, path: str) -> None:
-        self._database = sqlite3.connect(_read_only_uri(path), uri=True)
+        self._database = open_read_only(path)
         try:
             if self._database.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
                 raise sqlite3.DatabaseError("it is empty, or another version of Oxagen built it")
@@ -37,6 +44,8 @@ class KeywordIndex:
         self._personal = bool(facts["personal"])
         self._max_records: int = facts["max_records"]
         self._max_bytes: int = facts["max_tokens"] * BYTES_PER_TOKEN
+        self._always_bytes: int = facts["always_tokens"] * BYTES_PER_TOKEN
+        self.before_tools = bool(facts["before_tools"])
 
     def __enter__(self) -> "KeywordIndex":
         return self
@@ -54,29 +63,93 @@ class KeywordIndex:
         """Whether a folder in this repository, or a personal one, belongs to the workspace."""
         return not self._repositories or repository in self._repositories or (personal and self._personal)
 
-    def recall(self, prompt: str, repository: str | None, cap_bytes: int) -> dict[Match, str]:
+    def recall(self, query: Query) -> list[Hit]:
         """The records to serve, best first, each with the entry that the budget has room for."""
-        return fit_budget(self.search(prompt, repository), min(self._max_bytes, cap_bytes))
+        return choosing.hits(self.consider(query))
 
-    def search(self, prompt: str, repository: str | None) -> list[Match]:
-        scopes = (EVERY_REPOSITORY, repository)
-        (records,) = self._database.execute("SELECT sum(records) FROM scopes WHERE scope IN (?, ?)", scopes).fetchone()
-        asked = prompt_terms(prompt)
-        scores = score_records((self._postings(term, scopes) for term in asked), records or 0)
-        best = best_above_floor(scores, records, len(asked))[: self._max_records]
-        return [self._match(number, scores[number]) for number in best]
+    def consider(self, query: Query) -> list[Candidate]:
+        """The records that came close, each with what became of it."""
+        if query.moment == START:
+            return self._at_start(query)
+        if query.moment in (COMMAND, EDIT):
+            return self._before_tool(query) if self.before_tools else []
+        parts, scopes = meaningful_parts(query.text), scopes_of(query.repository, query.agent)
+        matches = [self.postings(term, scopes) for term in asked_terms(parts)]
+        return self.choose(query, parts, rank_by_keywords(matches, self.count(scopes)))
 
-    def _postings(self, term: str, scopes: tuple[str, str | None]) -> list[Postings]:
-        query = "SELECT numbers, strengths FROM postings WHERE term = ? AND scope IN (?, ?)"
-        rows = self._database.execute(query, (term, *scopes))
+    def choose(
+        self, query: Query, parts: list[str], ranking: Ranking, mean_alike: Callable[[int, int], bool] | None = None
+    ) -> list[Candidate]:
+        """What the agent already has keeps its place among the best, so that nothing weaker moves up."""
+        paths = [(path, False) for path in query.paths]
+        paths += [(path, "/" not in path) for path in named_paths(" ".join(parts), query.root)]
+        candidates = choosing.shortlist(ranking, self._load, paths)
+        most = min(self._max_records, _MOST_BEFORE_A_TOOL) if query.moment in (COMMAND, EDIT) else self._max_records
+        choosing.keep_distinct(candidates, most, asked_terms(parts), mean_alike)
+        choosing.leave_out_known(candidates, query)
+        choosing.give_entries(candidates, min(self._max_bytes, query.cap_bytes))
+        return candidates
+
+    def count(self, scopes: list[str]) -> int:
+        query = f"SELECT total(records) FROM scopes WHERE scope IN ({_marks(scopes)})"
+        return int(self._database.execute(query, scopes).fetchone()[0])
+
+    def postings(self, term: str, scopes: list[str]) -> list[Postings]:
+        query = f"SELECT numbers, strengths FROM postings WHERE term = ? AND scope IN ({_marks(scopes)})"
+        rows = self._database.execute(query, (term.encode(errors="replace").decode(), *scopes))
         return [(memoryview(numbers).cast("I"), strengths) for numbers, strengths in rows]
 
-    def _match(self, number: int, score: float) -> Match:
-        query = "SELECT path, whole, coalesce(short, whole) FROM records WHERE number = ?"
-        path, whole, short = self._database.execute(query, (number,)).fetchone()
-        return Match(path, score, whole, short)
+    def documents(self, lineage: str | None = None) -> list[str]:
+        """Whole records as JSON: all of them, or those of one lineage."""
+        if lineage is None:
+            rows = self._database.execute("SELECT json FROM documents ORDER BY lineage")
+        else:
+            rows = self._database.execute("SELECT json FROM documents WHERE lineage = ?", (lineage,))
+        return [document for (document,) in rows]
+
+    def document(self, number: int) -> str:
+        return str(self._database.execute("SELECT json FROM documents WHERE number = ?", (number,)).fetchone()[0])
+
+    def digests(self) -> list[bytes]:
+        """For each record number, the name under which its vectors are kept."""
+        return [digest for (digest,) in self._database.execute("SELECT digest FROM digests ORDER BY number")]
+
+    def _at_start(self, query: Query) -> list[Candidate]:
+        numbers = self._holders(ALWAYS, scopes_of(query.repository, query.agent))
+        if query.agent:
+            own = self._holders(EVERY, [scope_name(place, query.agent) for place in (query.repository, None)])
+            numbers = list(dict.fromkeys(numbers + own))
+        distinct: dict[str, Candidate] = {}
+        for record in map(self._load, numbers[:_MOST_AT_START]):
+            distinct.setdefault(record.wording, Candidate(record, 1.0))
+        candidates = sorted(distinct.values(), key=lambda each: not each.record.own)
+        choosing.leave_out_known(candidates, query)
+        choosing.give_entries(candidates, min(self._always_bytes, query.cap_bytes))
+        return candidates
+
+    def _before_tool(self, query: Query) -> list[Candidate]:
+        from oxagen_steering.recall.tools import rank_for_command, rank_for_edit
+
+        def holders(term: str) -> list[int]:
+            return self._holders(term, scopes_of(query.repository, query.agent))
+
+        if query.moment == EDIT:
+            return self.choose(query, [], rank_for_edit(query.paths, holders, self._load))
+        return self.choose(query, meaningful_parts(query.text), rank_for_command(query.text, holders))
+
+    def _holders(self, term: str, scopes: list[str]) -> list[int]:
+        return sorted(number for numbers, _ in self.postings(term, scopes) for number in numbers)
+
+    def _load(self, number: int) -> Stored:
+        return Stored(self._database.execute(f"SELECT {COLUMNS} FROM records WHERE number = ?", (number,)).fetchone())
 
 
-def _read_only_uri(path: str) -> str:
+def open_read_only(path: str) -> sqlite3.Connection:
+    """For a file that is replaced whole. Threads may share the connection if they take turns."""
     escaped = os.path.abspath(path).replace(os.sep, "/").replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-    return f"file://{'' if escaped.startswith('/') else '/'}{escaped}?mode=ro&immutable=1"
+    uri = f"file://{'' if escaped.startswith('/') else '/'}{escaped}?mode=ro&immutable=1"
+    return sqlite3.connect(uri, uri=True, check_same_thread=False)
+
+
+def _marks(values: list[str]) -> str:
+    return ", ".join("?" * len(values))

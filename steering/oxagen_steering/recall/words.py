@@ -38,3 +38,11 @@ COMMON_WORDS = """
     took try turn two understand update use user value wait want way week word work write wrong wrote year yesterday
     使用 可以 需要 应该 问题 时间 文件 代码 一下 现在 今天
 """
+
+_FILE_EXTENSIONS = """
+    bash bazel c cc cfg cjs clj conf cpp cs csproj css csv dart env erb ex exs go gradle graphql h hcl hpp hs html ini
+    ipynb java js json jsonc jsx kt kts less lock lua md mdx mjs mod php proto ps1 py pyi rb rs rst scala scss sh sql
+    sum svelte svg swift tf tfvars toml ts tsx txt vue xml yaml yml zig
+"""
+FILE_EXTENSIONS = frozenset(_FILE_EXTENSIONS.split())
+NOT_FILES = frozenset({"node.js", "next.js", "nuxt.js", "vue.js", "react.js", "three.js", "d3.js", "process.env"})
