@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from oxagen_cli import terminal
-from oxagen_cli.commands import amnesia, collect, collector, config, demo, init, pr, status, sync, uninstall
+from oxagen_cli.commands import amnesia, collect, collector, config, demo, init, mcp, pr, status, sync, uninstall
 from oxagen_cli.commands.memory import dismiss, drop, listing, promote, show
-from oxagen_cli.commands.steering import records
+from oxagen_cli.commands.steering import export, records
 from oxagen_cli.version import installed_version
 
 
@@ -41,6 +41,7 @@ app = _group(
         "sync": sync.sync,
         "config": config.config,
         "amnesia": amnesia.amnesia,
+        "mcp": mcp.mcp,
         "uninstall": uninstall.uninstall,
     },
     epilog="Start with `oxagen memory list` to see what your agents have learned.",
@@ -71,6 +72,7 @@ app.add_typer(
         {
             "list": records.list_records,
             "show": records.show,
+            "export": export.export,
         },
     ),
     name="steering",

@@ -35,12 +35,12 @@ def init(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Edit the agents' settings without asking.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Set up the workspace and install the hooks.
+    """Set up the workspace and connect your agents.
 
     Shows each edit to an agent's settings and asks; without a terminal the edits need --yes. Running it again changes
     only what you name. `oxagen uninstall` undoes the edits.
     """
-    from oxagen_collector.install import installed_hooks
+    from oxagen_collector.install import harness_states, installed_hooks
     from oxagen_steering.messages.workspace import WorkspaceChange
 
     repos = options.repositories("--repo", repo) or None
@@ -51,14 +51,20 @@ def init(
         terminal.fields(views.workspace_facts(workspace), indent=2)
 
     changes = [] if no_hooks else _install_hooks(session.home, yes, as_json)
-    hooks = installed_hooks(session.home)
+    hooks, states = installed_hooks(session.home), harness_states(session.home)
     if as_json:
-        terminal.print_json({"workspace": workspace, "changes": changes, "hooks": hooks})
-    if any(change.problem for change in changes):
-        raise Refused("Not every hook could be installed.", "Put that right and run `oxagen init` again.")
+        terminal.print_json({"workspace": workspace, "changes": changes, "hooks": hooks, "harnesses": states})
+    refused = tuple(change.path for change in changes if change.problem)
+    for problem in (problem for state in states if state.hooked or state.mcp for problem in state.problems):
+        if not problem.startswith(refused):
+            terminal.warn(problem)
+    if refused:
+        raise Refused("Not every edit could be made.", "Put that right and run `oxagen init` again.")
     if not as_json:
         terminal.say()
         terminal.say(f"Hooks: {views.describe_hooks(hooks)}.")
+        if servers := [state.harness for state in states if state.mcp]:
+            terminal.say(f"MCP server: registered in {', '.join(servers)}.")
         terminal.suggest("See what your agents have learned: `oxagen memory list`")
 
 

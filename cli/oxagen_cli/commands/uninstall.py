@@ -14,7 +14,7 @@ def uninstall(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Purge without asking.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Remove the hooks and, with --purge, the data.
+    """Remove the hooks, the MCP server and, with --purge, the data.
 
     Undoes the edits that `oxagen init` made. Your agents' own memories are never touched, nor is a steering
     repository outside $OXAGEN_HOME.

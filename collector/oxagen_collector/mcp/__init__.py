@@ -1,0 +1,1 @@
+"""Merged records for clients of the Model Context Protocol."""
