@@ -2,18 +2,16 @@
 
 import json
 import os
-import platform
 import random
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
-from unittest import mock
 
+from benchmarks.report import Report
+from benchmarks.scratch import scratch_home
 from tests.support.cli import COMMAND, Project
-from tests.support.isolation import scratch_environment
 
 REPOSITORIES = 20
 MEMORIES = 10_000
@@ -57,7 +55,7 @@ def seconds(command: list[str]) -> float:
 def measure(home: Path) -> dict[str, float]:
     write_memories(home)
     seconds([*COMMAND, "config", "collect.fresh_seconds", "0"])
-    print(f"First collection of {MEMORIES:,} memories and {RUNS} runs: {seconds([*COMMAND, 'collect']):.1f} s")
+    print(f"First collection of {MEMORIES:,} memories and {RUNS} runs: {seconds([*COMMAND, 'collect']):.1f} s.\n")
     listed = json.loads(subprocess.check_output([*COMMAND, "memory", "list", "--json"]))
     if listed["total"] != MEMORIES or not listed["rows"][0]["uses"]:
         sys.exit(f"The list has {listed['total']:,} rows, or no uses, so its time would mean nothing.")
@@ -67,17 +65,15 @@ def measure(home: Path) -> dict[str, float]:
 
 
 def main() -> int:
-    print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores")
-    with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder).resolve()
-        with mock.patch.dict(os.environ, scratch_environment(home), clear=True):
-            medians = measure(home)
-    missed = [name for name, (_, target) in CASES.items() if target and medians[name] > target]
-    print(f"{f'Median of {ROUNDS}':<32}{'seconds':>8}{'x Python':>10}  target")
+    report = Report()
+    with scratch_home() as home:
+        medians = measure(home)
+    rows = []
     for name, (_, target) in CASES.items():
-        verdict = f"  {target} s, {'MISSED' if name in missed else 'met'}" if target else ""
-        print(f"{name:<32}{medians[name]:>8.3f}{medians[name] / medians['python -c pass']:>10.1f}{verdict}")
-    return 1 if missed else 0
+        verdict = report.target(f"{target} s", medians[name] <= target) if target else ""
+        rows.append((name, f"{medians[name]:.3f}", f"{medians[name] / medians['python -c pass']:.1f}", verdict))
+    report.table(("Command", "Median, s", "× Python", "Target"), rows)
+    return report.exit_code
 
 
 if __name__ == "__main__":

@@ -1,0 +1,66 @@
+"""Many records in one repository, made from the labelled ones, in homes that are kept between runs."""
+
+import hashlib
+import json
+import random
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.labelled import SETS, read_rows, record_files
+from benchmarks.report import progress
+from benchmarks.scratch import TOOLS, oxagen, publish, scratch_home
+from oxagen_collector.hook import layout
+from oxagen_collector.mirror import mirror_status
+from oxagen_steering.home import locate_home
+from tests.support.git import commit_files
+
+REPOSITORY = "github.com/acme/monorepo"
+_AREAS = "account audit cart catalog checkout export fraud inbox ledger media partner pricing routing search support"
+_PARTS = "API app client console gateway importer library scheduler service worker"
+
+
+def labelled_prompts() -> list[dict]:
+    return [prompt | {"repo": REPOSITORY} for name in SETS for prompt in read_rows(name, "prompts")]
+
+
+def distinct_records(count: int) -> list[dict]:
+    """Each joins a different pair of labelled records, and names a component."""
+    chance = random.Random(1)
+    pool = [record for name in SETS for record in read_rows(name, "records")]
+    records = []
+    for number, pair in enumerate(chance.sample(range(len(pool) ** 2), count)):
+        first, second = (pool[place] for place in divmod(pair, len(pool)))
+        component = f"{chance.choice(_AREAS.split())} {chance.choice(_PARTS.split())}"
+        text = {
+            "statement": f"{first['statement']} In the {component}: {second['statement']}",
+            "when": f"{first['when']} in the {component}",
+            "cues": [*chance.sample(first["cues"], 2), chance.choice(second["cues"])],
+        }
+        records.append(first | text | {"id": f"r{number:06}", "repo": REPOSITORY})
+    return records
+
+
+@contextmanager
+def home_with(count: int, copies: int = 1) -> Iterator[Path]:
+    """A home whose index was just built from `copies` of each of `count` records. Copies reuse their embeddings."""
+    records = distinct_records(count)
+    kept = TOOLS / f"speed-{count}x{copies}"
+    stamp = kept / f"ready-{hashlib.sha256(json.dumps([str(kept), records]).encode()).hexdigest()[:12]}"
+    if not stamp.exists():
+        shutil.rmtree(kept, ignore_errors=True)
+    with scratch_home(kept) as home:
+        progress(f"Indexing {count * copies:,} records in {kept} (slow the first time)...")
+        if not stamp.exists():
+            publish(home, record_files(records), "--no-hooks")
+            again = [record | {"id": f"copy{n}-{record['id']}"} for n in range(1, copies) for record in records]
+            commit_files(home / "steering", record_files(again))
+            stamp.touch()
+        # An index left by older code would be measured in place of today's.
+        (locate_home() / layout.INDEX).unlink(missing_ok=True)
+        oxagen("sync")
+        if (indexed := mirror_status(locate_home()).records) != count * copies:
+            sys.exit(f"The index holds {indexed:,} records, not {count * copies:,}.")
+        yield home

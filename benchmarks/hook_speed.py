@@ -1,0 +1,183 @@
+"""What a prompt waits for: the installed hook as a whole process, and a warm query among ten times the records."""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.corpus import REPOSITORY, home_with, labelled_prompts
+from benchmarks.report import Report
+from benchmarks.scratch import output_of, oxagen
+from benchmarks.warm import time_queries
+from oxagen_collector.hook import layout
+from oxagen_steering.home import locate_home
+from tests.support.cli import COMMAND
+from tests.support.git import make_checkout
+
+RATIO_UP, RATIO_DOWN = 2.5, 4
+P99_MS = 60
+MEMORY_MB = 250
+WARM_QUERY_MS = 25
+COPIES = 10
+BARE = "`python -c pass`"
+PROMPT_EVENT = "UserPromptSubmit"
+TOOL_CALLS = (
+    *(("Bash", "command", text) for text in ("git status", "ls -la src", "terraform apply", "uv run pytest -x tests")),
+    *(("Edit", "file_path", path) for path in ("src/app/main.py", "gradle/libs.versions.toml", "README.md")),
+)
+_WARMING_SECONDS = 600
+
+
+@dataclass
+class Samples:
+    seconds: list[float] = field(default_factory=list)
+    replies: int = 0
+
+    @property
+    def median_ms(self) -> float:
+        return 1000 * statistics.median(self.seconds)
+
+    @property
+    def p99_ms(self) -> float:
+        return 1000 * statistics.quantiles(self.seconds, n=100, method="inclusive")[-1]
+
+    def add_run(self, command: list[str], payload: bytes, folder: Path) -> None:
+        # A timeout here would make `subprocess` poll for the exit, and the sleeps would be measured.
+        start = time.perf_counter()
+        done = subprocess.run(command, input=payload, cwd=folder, capture_output=True, check=True)
+        self.seconds.append(time.perf_counter() - start)
+        self.replies += b"additionalContext" in done.stdout
+
+
+def install_hooks(home: Path) -> dict[str, list[str]]:
+    """Each event's command from Claude Code's settings, behind the shell that Claude Code runs it with."""
+    (home / ".claude").mkdir(exist_ok=True)
+    oxagen("init", "--steering", home / "steering", "--no-service", "--yes")
+    hooks = json.loads((home / ".claude/settings.json").read_text(encoding="utf-8"))["hooks"]
+    shell = shutil.which("sh") or sys.exit("The hook needs `sh` on PATH.")
+    return {event: [shell, "-c", groups[0]["hooks"][0]["command"]] for event, groups in hooks.items()}
+
+
+def event_fields(chance: random.Random, prompt: str, checkout: Path) -> dict[str, dict]:
+    tool, key, value = chance.choice(TOOL_CALLS)
+    return {
+        PROMPT_EVENT: {"prompt": prompt},
+        "SessionStart": {"source": "startup"},
+        "PreToolUse": {"tool_name": tool, "tool_input": {key: str(checkout / value) if tool == "Edit" else value}},
+    }
+
+
+def payload(event: str, fields: dict, checkout: Path) -> bytes:
+    """Every call is a new run, so that nothing is skipped for having been served already."""
+    run = str(uuid.uuid4())
+    common = {"session_id": run, "transcript_path": str(checkout.parent / f"{run}.jsonl"), "cwd": str(checkout)}
+    return json.dumps(common | {"hook_event_name": event} | fields, ensure_ascii=False).encode()
+
+
+def time_hooks(hooks: dict[str, list[str]], checkout: Path, rounds: int) -> dict[str, Samples]:
+    chance, prompts = random.Random(1), labelled_prompts()
+    samples: dict[str, Samples] = defaultdict(Samples, {BARE: Samples()})
+    failure = locate_home() / layout.FAILURE
+    failure.unlink(missing_ok=True)
+    for number in range(rounds):
+        events = event_fields(chance, prompts[number % len(prompts)]["prompt"], checkout)
+        turns = [(event, hooks[event], payload(event, fields, checkout)) for event, fields in events.items()]
+        turns.append((BARE, [sys.executable, "-c", "pass"], b""))
+        # Taking turns, in a new order each round, spreads a busy moment over every case.
+        for name, command, text in chance.sample(turns, len(turns)):
+            samples[name].add_run(command, text, checkout)
+    if failure.exists():
+        sys.exit(f"The hook failed, so its time would mean nothing: {failure.read_text(encoding='utf-8')}")
+    if silent := [event for event in events if not samples[event].replies]:
+        sys.exit(f"Nothing was served at {', '.join(silent)}, so the time would mean nothing.")
+    return {name: samples[name] for name in (BARE, *events)}
+
+
+@contextmanager
+def warm_collector() -> Iterator[int]:
+    """Yields its process id."""
+    with subprocess.Popen([*COMMAND, "collector", "run"], stdin=subprocess.DEVNULL, stdout=sys.stderr) as process:
+        try:
+            deadline = time.monotonic() + _WARMING_SECONDS
+            while subprocess.run([*COMMAND, "collector", "status"], capture_output=True, timeout=60).returncode:
+                if process.poll() is not None or time.monotonic() > deadline:
+                    sys.exit("The collector did not get warm.")
+            if not json.loads(oxagen("collector", "status", "--json"))["model"]:
+                sys.exit("The collector has no model, so its time and memory would flatter it.")
+            yield process.pid
+            oxagen("collector", "status")
+        finally:
+            process.terminate()
+
+
+def resident_megabytes(pid: int) -> tuple[str, float]:
+    """What was measured, and its size. Only Linux keeps the peak where another process can read it."""
+    status = Path(f"/proc/{pid}/status")
+    if status.exists():
+        return "peak", int(re.findall(r"VmHWM:\s*(\d+)", status.read_text())[0]) * 1024 / 1e6
+    if os.name == "nt":
+        return "peak", int(output_of("powershell", "-Command", f"(Get-Process -Id {pid}).PeakWorkingSet64")) / 1e6
+    return "final", int(output_of("ps", "-o", "rss=", "-p", pid)) * 1024 / 1e6
+
+
+def hook_rows(report: Report, state: str, samples: dict[str, Samples], most: float) -> Iterator[tuple[str, ...]]:
+    for name, got in samples.items():
+        ratio = got.median_ms / samples[BARE].median_ms
+        met = ratio <= most and got.p99_ms < P99_MS
+        target = "" if name == BARE else report.target(f"{most}×, p99 {P99_MS} ms", met)
+        served = "" if name == BARE else f"{got.replies / len(got.seconds):.0%}"
+        yield state, name, f"{got.median_ms:.1f}", f"{ratio:.2f}", f"{got.p99_ms:.1f}", served, target
+
+
+def measure_hooks(report: Report, records: int, rounds: int) -> tuple[str, float]:
+    with home_with(records) as home:
+        hooks, checkout = install_hooks(home), home / "monorepo"
+        if not checkout.exists():
+            make_checkout(checkout, f"https://{REPOSITORY}.git")
+        with warm_collector() as pid:
+            up = time_hooks(hooks, checkout, rounds)
+            memory = resident_megabytes(pid)
+        down = time_hooks(hooks, checkout, rounds)
+        shutil.rmtree(locate_home() / layout.RUNS, ignore_errors=True)
+        (locate_home() / layout.SERVINGS).unlink(missing_ok=True)
+    print(f"{records:,} records in scope, {rounds} calls a row:\n")
+    rows = [*hook_rows(report, "up", up, RATIO_UP), *hook_rows(report, "down", down, RATIO_DOWN)]
+    report.table(("Collector", "Process", "Median, ms", "× Python", "p99, ms", "Served", "Target"), rows)
+    return memory
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=10_000, help="The targets are set for the default")
+    parser.add_argument("--rounds", type=int, default=3 * len(labelled_prompts()))
+    options = parser.parse_args()
+    report = Report()
+    measure, megabytes = measure_hooks(report, options.records, options.rounds)
+    with home_with(options.records, COPIES):
+        warm = Samples(time_queries(labelled_prompts(), with_model=True))
+    memory_target = report.target(f"{MEMORY_MB} MB", megabytes < MEMORY_MB)
+    query_target = report.target(f"{WARM_QUERY_MS} ms", warm.median_ms < WARM_QUERY_MS)
+    many = f"{options.records * COPIES:,}"
+    rows = [
+        (f"Collector's {measure} resident memory", f"{options.records:,}", f"{megabytes:.0f} MB", memory_target),
+        ("Warm query, median", many, f"{warm.median_ms:.1f} ms", query_target),
+        ("Warm query, p99", many, f"{warm.p99_ms:.1f} ms", ""),
+    ]
+    report.table(("Measure", "Records", "Result", "Target"), rows)
+    return report.exit_code
+
+
+if __name__ == "__main__":
+    sys.exit(main())
