@@ -4,6 +4,7 @@ from pathlib import Path
 
 from oxagen_collector.install import common, editing
 from oxagen_collector.install.protocol import Entry, Installer, Target
+from oxagen_collector.install.settings_file import SettingsFile
 
 NAME = "claude-code"
 _MERGE_RULE = "Bash(oxagen pr merge:*)"
@@ -31,10 +32,10 @@ def _targets(home: Path) -> list[Target]:
     ]
 
 
-def _advice(settings: str) -> str | None:
-    if editing.read(settings, "disableAllHooks") is True:
+def _advice(settings: SettingsFile) -> str | None:
+    if editing.read(settings.text, "disableAllHooks") is True:
         return "Claude Code runs no hook while `disableAllHooks` is true, so take that out."
-    return common.needs_plain_json("Claude Code", settings)
+    return common.needs_plain_json("Claude Code", settings.text)
 
 
 INSTALLER = Installer(NAME, lambda: common.has_folder_or_program(_folder(), "claude"), _targets)

@@ -27,14 +27,20 @@ def _targets(home: Path) -> list[Target]:
     hooks = common.claude_style_hooks(home, NAME, _TOOLS, in_place=True)
     ask_first = Entry(common.MERGE_RULE_NAME, "setting", (), _MERGE_RULE, lambda line: line == _MERGE_RULE)
     return [
-        Target(_folder() / "hooks.json", editing, hooks, lambda text: common.needs_plain_json("Codex", text)),
-        Target(_folder() / "config.toml", toml_editing, [common.mcp_entry(home, NAME, "mcp_servers")], _advice),
+        Target(_folder() / "hooks.json", editing, hooks, _hooks_advice),
+        Target(_folder() / "config.toml", toml_editing, [common.mcp_entry(home, NAME, "mcp_servers")], _config_advice),
         Target(_folder() / "rules" / "oxagen.rules", line_editing, [ask_first]),
     ]
 
 
-def _advice(config: str) -> str | None:
-    if as_dict(toml_editing.read(config, "features")).get("hooks") is False:
+def _hooks_advice(hooks: SettingsFile) -> str | None:
+    if hooks.mark:
+        return "Codex ignores this whole file while it has a byte order mark, so save it as plain UTF-8."
+    return common.needs_plain_json("Codex", hooks.text)
+
+
+def _config_advice(config: SettingsFile) -> str | None:
+    if as_dict(toml_editing.read(config.text, "features")).get("hooks") is False:
         return "Codex runs no hook while `features.hooks` is false, so take that out."
     return None
 

@@ -75,7 +75,8 @@ def _install_in(home: Path, harness: str, target: Target, *, write: bool) -> str
         # The receipt goes first: one for an edit that never happened is harmless.
         save_receipts(home, receipts)
         _save(file, text, target, receipt)
-    return ". ".join(filter(None, (_summary("Add", missing), _summary("Remove", removed), target.advice(text))))
+    advice = target.advice(replace(file, text=text))
+    return ". ".join(filter(None, (_summary("Add", missing), _summary("Remove", removed), advice)))
 
 
 def _begin_file(file: SettingsFile, target: Target, receipt: Receipt) -> str:
@@ -151,7 +152,7 @@ def _mentions_oxagen(path: Path) -> bool:
 
 def _summary(verb: str, entries: Sequence[Entry]) -> str:
     hooks = [entry.keys[-1] for entry in entries if entry.role == "hook"]
-    names = [f"the hook for {', '.join(hooks)}"] if hooks else []
+    names = [f"the hook ({', '.join(hooks)})"] if hooks else []
     names += [entry.name for entry in entries if entry.role != "hook"]
     return f"{verb} {' and '.join(names)}" if names else ""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from oxagen_collector.install.receipts import Receipt
+from oxagen_collector.install.settings_file import SettingsFile
 from oxagen_steering.messages.base import Message, Text
 
 
@@ -75,8 +76,8 @@ class Target:
     path: Path
     format: Format
     entries: Sequence[Entry]
-    advice: Callable[[str], str | None] = lambda text: None
-    """What in the file's text would keep the entries from working."""
+    advice: Callable[[SettingsFile], str | None] = lambda file: None
+    """What in the file would keep the entries from working."""
 
 
 @dataclass(frozen=True)

@@ -58,9 +58,9 @@ def _inspect(target: Target) -> tuple[list[Entry], str | None]:
     if not (wanted := [entry for entry in target.entries if entry.wanted]):
         return [], None
     try:
-        if not (text := SettingsFile.read(target.path).text).strip():
+        if not (file := SettingsFile.read(target.path)).text.strip():
             return [], None
-        present, advice = [entry for entry in wanted if target.format.has_entry(text, entry)], target.advice(text)
+        present, advice = [entry for entry in wanted if target.format.has_entry(file.text, entry)], target.advice(file)
     except (BadInput, OSError) as error:
         present, advice = [], explain(error)
     return present, f"{target.path}: {advice}" if advice else None

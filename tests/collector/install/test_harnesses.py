@@ -103,7 +103,7 @@ def test_the_tool_hook_follows_its_setting(oxagen_home, user_home):
     install(oxagen_home)
     assert set(load(settings)["hooks"]) == {"SessionStart", "UserPromptSubmit", "SubagentStart", "PreToolUse"}
     (oxagen_home / "config.toml").write_text("[recall]\nbefore_tools = false\n")
-    assert [change.summary for change in install(oxagen_home)] == ["Remove the hook for PreToolUse"]
+    assert [change.summary for change in install(oxagen_home)] == ["Remove the hook (PreToolUse)"]
     assert "PreToolUse" not in load(settings)["hooks"]
     (oxagen_home / "config.toml").unlink()
     assert "lack the PreToolUse hook" in state(oxagen_home, "claude-code").problems[0]
@@ -128,6 +128,21 @@ def test_codex_approval_is_reported_and_never_given(oxagen_home, user_home, ever
     assert state(oxagen_home, "codex").approved is False
     uninstall(oxagen_home)
     assert config.read_text() == approvals
+
+
+@pytest.mark.parametrize(
+    ("harness", "name", "text", "cause"),
+    [
+        ("codex", ".codex/hooks.json", "\ufeff{}", "byte order mark"),
+        ("codex", ".codex/hooks.json", "{} // mine", "comments"),
+        ("codex", ".codex/config.toml", "features.hooks = false", "`features.hooks`"),
+        ("claude-code", ".claude/settings.json", '{"disableAllHooks": true}', "`disableAllHooks`"),
+    ],
+)
+def test_what_silences_the_hooks_is_reported(oxagen_home, user_home, everything, harness, name, text, cause):
+    (user_home / name).write_bytes(text.encode())
+    assert any(cause in change.summary for change in install(oxagen_home))
+    assert cause in state(oxagen_home, harness).problems[0]
 
 
 def test_later_codex_hooks_keep_their_positions(oxagen_home, user_home, everything):
