@@ -9,7 +9,20 @@ from typing import Annotated
 import typer
 
 from oxagen_cli import terminal
-from oxagen_cli.commands import amnesia, collect, collector, config, demo, init, mcp, pr, status, sync, uninstall
+from oxagen_cli.commands import (
+    amnesia,
+    collect,
+    collector,
+    config,
+    demo,
+    init,
+    mcp,
+    pr,
+    recall,
+    status,
+    sync,
+    uninstall,
+)
 from oxagen_cli.commands.memory import dismiss, drop, listing, promote, show
 from oxagen_cli.commands.steering import export, records
 from oxagen_cli.version import installed_version
@@ -39,6 +52,7 @@ app = _group(
         "status": status.status,
         "collect": collect.collect,
         "sync": sync.sync,
+        "recall": recall.recall,
         "config": config.config,
         "amnesia": amnesia.amnesia,
         "mcp": mcp.mcp,

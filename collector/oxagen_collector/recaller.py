@@ -1,38 +1,146 @@
-"""Recall with the index and the model kept in memory."""
+"""Recall with the model and the records' vectors kept in memory."""
 
+import logging
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from oxagen_collector.hook import layout
+from oxagen_collector.index_files import UNREADABLE, VECTORS
+from oxagen_steering.embedding import Embedder
+from oxagen_steering.errors import Unavailable
+from oxagen_steering.messages.base import Message, Text, storable
+from oxagen_steering.models import ModelFiles
+from oxagen_steering.recall import choosing, vector_file
+from oxagen_steering.recall.build import term_strengths
+from oxagen_steering.recall.choosing import Candidate
+from oxagen_steering.recall.hybrid import HybridIndex
 from oxagen_steering.recall.index import KeywordIndex
-from oxagen_steering.recall.query import Hit, Query
+from oxagen_steering.recall.prompts import meaningful_parts
+from oxagen_steering.recall.query import PROMPT, Hit, Query
+from oxagen_steering.recall.ranking import asked_terms
+from oxagen_steering.recall.space import Space
 from oxagen_steering.record import Record
+
+log = logging.getLogger(__name__)
+
+
+class Considered(Message):
+    record: Record
+    score: float
+    """At a prompt, nothing is served unless the best score reaches 1."""
+    keywords: tuple[Text, ...]
+    """The stems that it shares with the prompt."""
+    verdict: str
+
+    @property
+    def served(self) -> bool:
+        return self.verdict == choosing.SERVED
 
 
 class Recaller:
+    """Safe to call from several threads. Raises `Unavailable` while there is no index that can be read.
+
+    Each call opens the index afresh: that is cheap, and Windows cannot replace a file that is held open.
+    """
+
     def __init__(self, home: Path) -> None:
-        self._path = home / layout.INDEX
-        self.model: str | None = None
+        self._home = home
+        self._loading = threading.Lock()
+        self._stamp: object = None
+        self._space: Space | None = None
+        self._hybrid: HybridIndex | None = None
+        with suppress(Unavailable), self._index() as index:
+            self._current(index)
 
     @property
     def warm(self) -> bool:
-        return self._path.exists()
+        """Whether a query would find everything loaded."""
+        try:
+            with self._index() as index:
+                return self._stamp == self._stamp_of(index)
+        except Unavailable:
+            return False
+
+    @property
+    def model(self) -> str | None:
+        """None while ranking is by keywords alone."""
+        space = self._space
+        return space.embedder.name if space and self._hybrid else None
 
     def recall(self, query: Query) -> list[Hit]:
-        if not self.warm:
-            return []
-        with KeywordIndex(str(self._path)) as index:
-            return index.recall(query)
+        with self._index() as index:
+            return choosing.hits(self._consider(index, query))
+
+    def explain(self, query: Query) -> list[Considered]:
+        """What `recall` serves, in its order, among the records that came close."""
+        asked = asked_terms(meaningful_parts(query.text))
+        with self._index() as index:
+            return [_explained(index, candidate, asked) for candidate in self._consider(index, query)]
 
     def serves(self, repository: str | None, *, personal: bool) -> bool:
-        with KeywordIndex(str(self._path)) as index:
+        with self._index() as index:
             return index.serves(repository, personal=personal)
 
     def find(self, lineage: str) -> Record | None:
-        return next((record for record in self.records() if record.lineage == lineage), None)
+        with self._index() as index:
+            return next(map(Record.model_validate_json, index.documents(storable(lineage))), None)
 
     def records(self) -> list[Record]:
-        with KeywordIndex(str(self._path)) as index:
+        with self._index() as index:
             return [Record.model_validate_json(document) for document in index.documents()]
 
     def close(self) -> None:
-        pass
+        with self._loading:
+            self._stamp = self._space = self._hybrid = None
+
+    @contextmanager
+    def _index(self) -> Iterator[KeywordIndex]:
+        try:
+            with KeywordIndex(str(self._home / layout.INDEX)) as index:
+                yield index
+        except UNREADABLE as error:
+            raise Unavailable(f"The index cannot be read: {error}.", "Run `oxagen sync` to build it again.") from error
+
+    def _consider(self, index: KeywordIndex, query: Query) -> list[Candidate]:
+        hybrid = self._current(index) if query.moment == PROMPT else None
+        return hybrid.consider(index, query) if hybrid else index.consider(query)
+
+    def _stamp_of(self, index: KeywordIndex) -> object:
+        try:
+            status = (self._home / VECTORS).stat()
+        except OSError:
+            return index.stamp
+        return index.stamp, status.st_ino, status.st_mtime_ns, status.st_size
+
+    def _current(self, index: KeywordIndex) -> HybridIndex | None:
+        stamp = self._stamp_of(index)
+        with self._loading:
+            if stamp != self._stamp:
+                try:
+                    self._hybrid = self._load(index)
+                except (Unavailable, OSError, sqlite3.Error, ValueError) as error:
+                    log.warning("Ranking by keywords only: %s", error)
+                    self._hybrid = None
+                self._stamp = stamp
+            return self._hybrid
+
+    def _load(self, index: KeywordIndex) -> HybridIndex | None:
+        path = self._home / VECTORS
+        if (facts := vector_file.read_facts(path)) is None:
+            self._space = None
+            return None
+        if self._space is None or self._space.embedder.identity != facts.identity:
+            self._space = Space(Embedder(facts.model, ModelFiles(Path(facts.tokenizer), Path(facts.weights))))
+        if self._space.embedder.identity != facts.identity:
+            raise Unavailable("The model has changed since the records were embedded.")
+        return HybridIndex(self._space, index.digests(), vector_file.read_rows(path))
+
+
+def _explained(index: KeywordIndex, candidate: Candidate, asked: list[str]) -> Considered:
+    record = Record.model_validate_json(index.document(candidate.record.number))
+    held = term_strengths(record)
+    shared = tuple(term for term in asked if term in held)
+    return Considered(record=record, score=candidate.score, keywords=shared, verdict=candidate.verdict)

@@ -26,7 +26,6 @@ class RecallSettings(Section):
     max_records: int = Field(default=5, ge=0, description="Most records served at one prompt")
     max_tokens: int = Field(default=800, ge=0, description="Most tokens served at one prompt")
     always_tokens: int = Field(default=2000, ge=0, description="Most tokens served at the start of a run")
-    before_tools: bool = Field(default=True, description="Whether records are served before commands and edits")
     model: str = Field(
         default="Xenova/all-MiniLM-L6-v2",
         description="The embedding model: a Hugging Face name, a folder, or empty for keywords only",

@@ -22,6 +22,7 @@ class Machine:
         self.home = home
         self.claude_folder = home / ".claude"
         self.checkout = home / "api"
+        self._run_id = ""
         self._environment = {name: value for name, value in os.environ.items() if name.upper() in _KEPT} | {
             "HOME": str(home),
             "USERPROFILE": str(home),
@@ -30,6 +31,7 @@ class Machine:
             "GIT_CONFIG_NOSYSTEM": "1",
             "COLUMNS": str(shutil.get_terminal_size().columns - 2),
             "PYTHONUTF8": "1",
+            "HF_HUB_OFFLINE": "1",
             # After `pip install --user`, Oxagen itself lives under the real home.
             "PYTHONUSERBASE": site.getuserbase(),
         }
@@ -45,13 +47,19 @@ class Machine:
     def oxagen(self, *arguments: str) -> str:
         return self._run([sys.executable, "-m", "oxagen_cli", *arguments])
 
+    def start_run(self) -> str:
+        self._run_id = str(uuid.uuid4())
+        return self._call_hooks("SessionStart", source="startup")
+
     def submit_prompt(self, prompt: str) -> str:
-        """Call the installed hooks as Claude Code does, and return what they add to the prompt."""
-        event = "UserPromptSubmit"
+        return self._call_hooks("UserPromptSubmit", prompt=prompt)
+
+    def _call_hooks(self, event: str, **fields: str) -> str:
+        """Call the installed hooks as Claude Code does, and return what they add to the context."""
         settings = json.loads((self.claude_folder / "settings.json").read_text(encoding="utf-8"))
-        payload = {"hook_event_name": event, "session_id": str(uuid.uuid4()), "cwd": str(self.checkout)}
+        payload = {"hook_event_name": event, "session_id": self._run_id, "cwd": str(self.checkout)}
         replies = (
-            self._run(hook["command"], stdin=json.dumps(payload | {"prompt": prompt}))
+            self._run(hook["command"], stdin=json.dumps(payload | fields))
             for group in settings["hooks"][event]
             for hook in group["hooks"]
         )

@@ -62,6 +62,7 @@ def build_index(
         "max_records": min(settings.max_records, _LARGEST_INTEGER),
         "max_tokens": min(settings.max_tokens, _LARGEST_INTEGER),
         "always_tokens": min(settings.always_tokens, _LARGEST_INTEGER),
+        "model": settings.model.strip(),
         "before_tools": settings.before_tools,
     }
     ordered = sorted(records, key=_precedence)

@@ -26,9 +26,8 @@ def short_entry(record: Record) -> str:
     summary = record.description or record.statement
     if len(summary) > _SUMMARY_CHARACTERS:
         summary = re.sub(r"\s+\S{0,30}$", "", summary[:_SUMMARY_CHARACTERS]) + " …"
-    short = _entry(
-        record, f"{summary}\n(Shortened. Read it all with `oxagen steering show {shlex.quote(record.lineage)}`.)"
-    )
+    pointer = f"(Shortened. Read it all with `oxagen steering show {shlex.quote(record.lineage)}`.)"
+    short = _entry(record, f"{summary}\n{pointer}")
     return min(whole, short, key=lambda entry: len(entry.encode()))
 
 

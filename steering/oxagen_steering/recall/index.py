@@ -16,7 +16,7 @@ from oxagen_steering.recall.query import COMMAND, EDIT, START, Hit, Query
 from oxagen_steering.recall.ranking import Postings, Ranking, asked_terms, rank_by_keywords
 from oxagen_steering.recall.stored import ALWAYS, COLUMNS, EVERY, Stored, scope_name, scopes_of
 
-FORMAT = 2
+FORMAT = 3
 """Raise this when the schema, the terms, their strengths or the entries change, so that every index is built again."""
 
 _MOST_BEFORE_A_TOOL = 2
@@ -39,6 +39,9 @@ class KeywordIndex:
         self.revision: str = facts["revision"]
         self.configuration: str = facts["configuration"]
         self.built_at: float = facts["built_at"]
+        self.stamp = f"{self.revision} {self.built_at}"
+        """Tells one build from another."""
+        self.model: str = facts["model"]
         self.records: int = facts["records"]
         self._repositories: list[str] = facts["repositories"].split()
         self._personal = bool(facts["personal"])

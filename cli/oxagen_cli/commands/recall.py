@@ -1,0 +1,155 @@
+from __future__ import annotations
+
+import json
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oxagen_cli import options, terminal
+from oxagen_cli.options import Json
+from oxagen_cli.wiring import open_session
+from oxagen_steering.errors import BadInput
+from oxagen_steering.home import locate_home
+
+if TYPE_CHECKING:
+    from oxagen_collector.recaller import Considered, Recaller
+    from oxagen_steering.recall.query import Query
+
+_LARGEST_BATCH_MIB = 64
+_NEAR_MISSES = 5
+_BATCH_SHAPE = 'Write one JSON object a line, such as {"prompt": "bump react", "repo": "github.com/acme/api"}.'
+
+
+def recall(
+    prompt: Annotated[str | None, typer.Argument(help="What you would ask an agent.")] = None,
+    repo: Annotated[
+        str | None, typer.Option("--repo", metavar="REPO", help="Ask in this repository; default: the current one.")
+    ] = None,
+    agent: Annotated[str | None, typer.Option("--agent", metavar="NAME", help="Ask as this subagent.")] = None,
+    paths: Annotated[
+        list[str] | None, typer.Option("--path", metavar="PATH", help="A file being worked on (repeats).")
+    ] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Also show near misses, and why each lost.")] = False,
+    batch: Annotated[
+        Path | None, typer.Option("--batch", metavar="FILE", help="Answer JSON lines {prompt, repo}; - is stdin.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show the records that a prompt would get.
+
+    Uses the hook's ranking, floor and budget over every record in scope, whatever its `load`. Nothing is counted.
+    """
+    from oxagen_collector.hook.checkout import find_checkout
+    from oxagen_steering.recall.query import PROMPT, Query
+
+    if (prompt is None) == (batch is None):
+        raise typer.BadParameter("Give either a prompt or --batch FILE.")
+    checkout = find_checkout(os.getcwd())
+    here, root = (checkout.repository, checkout.root) if checkout else (None, None)
+    default = _repository(repo) if repo else here
+    relative = tuple(_within(root, path) for path in paths or ())
+    queries = [
+        Query(PROMPT, text, place or default, agent=agent, paths=relative, root=root)
+        for text, place in (_read_batch(batch) if batch else [(prompt or "", None)])
+    ]
+    with closing(_open_recaller()) as recaller:
+        for query in queries:
+            considered = _consider(recaller, query)
+            if batch:
+                terminal.write(sys.stdout, json.dumps(_document(considered, recaller.model, explain)) + "\n")
+            elif as_json:
+                terminal.print_json(_document(considered, recaller.model, explain))
+            else:
+                _print(considered, recaller, query, explain)
+
+
+def _open_recaller() -> Recaller:
+    from oxagen_collector.recaller import Recaller
+
+    recaller = Recaller(locate_home())
+    if not recaller.warm:
+        with open_session() as session:
+            session.refresh_mirror()
+    return recaller
+
+
+def _consider(recaller: Recaller, query: Query) -> list[Considered]:
+    in_workspace = recaller.serves(query.repository, personal=query.repository is None)
+    return recaller.explain(query) if in_workspace else []
+
+
+def _repository(value: str) -> str:
+    names = options.repositories("--repo", [value])
+    if len(names) != 1:
+        raise typer.BadParameter("Give one repository.", param_hint="--repo")
+    return names[0]
+
+
+def _within(root: str | None, path: str) -> str:
+    full = Path(path).resolve()
+    return (full.relative_to(root) if root and full.is_relative_to(root) else Path(path)).as_posix()
+
+
+def _read_batch(file: Path) -> list[tuple[str, str | None]]:
+    from oxagen_steering.files import decode, read_text
+    from oxagen_steering.limits import MIB
+
+    try:
+        text = decode(sys.stdin.buffer.read()) if str(file) == "-" else read_text(file, _LARGEST_BATCH_MIB * MIB)
+    except BadInput as error:
+        raise BadInput(f"{file}: {error.cause}", error.next_step) from error
+    return [_read_line(line, f"{file}, line {n}") for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+
+def _read_line(line: str, place: str) -> tuple[str, str | None]:
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{place} is not valid JSON.", _BATCH_SHAPE) from error
+    prompt, repo = (fields.get("prompt"), fields.get("repo")) if isinstance(fields, dict) else (None, None)
+    if not isinstance(prompt, str) or not isinstance(repo, str | None):
+        raise BadInput(f"{place} lacks a prompt, or its prompt or repo is not text.", _BATCH_SHAPE)
+    try:
+        return prompt, _repository(repo) if repo else None
+    except typer.BadParameter as error:
+        raise BadInput(f"{place}: {error.message}") from error
+
+
+def _document(considered: list[Considered], model: str | None, explain: bool) -> dict[str, object]:
+    def row(each: Considered) -> dict[str, object]:
+        fields = each.record.model_dump(include={"lineage", "path", "statement", "kind", "force"})
+        reasons = {"keywords": each.keywords, "verdict": each.verdict} if explain else {}
+        return {**fields, "score": round(each.score, 3), **reasons}
+
+    extras = {"model": model, "left_out": [row(each) for each in _near_misses(considered)]} if explain else {}
+    return {"records": [row(each) for each in considered if each.served], **extras}
+
+
+def _near_misses(considered: list[Considered]) -> list[Considered]:
+    return [each for each in considered if not each.served][:_NEAR_MISSES]
+
+
+def _print(considered: list[Considered], recaller: Recaller, query: Query, explain: bool) -> None:
+    served = [each for each in considered if each.served]
+    for each in served:
+        terminal.say(f"{each.record.lineage} ({each.record.force}){_evidence(each) if explain else ''}", "bold")
+        terminal.quote(each.record.statement)
+    if not recaller.serves(query.repository, personal=query.repository is None):
+        terminal.say(f"Nothing is served here: {query.repository or 'this folder'} is not in the workspace.")
+    elif not served:
+        terminal.say("No record fits this prompt.")
+    if explain:
+        for each in _near_misses(considered):
+            terminal.say(f"Left out, {each.verdict}: {each.record.lineage}{_evidence(each)}")
+        method = f"keywords and {recaller.model}" if recaller.model else "keywords only (`oxagen status` says why)"
+        terminal.suggest(f"Ranked by {method}. Nothing is served unless the best score reaches 1.")
+    if query.repository is None and not served:
+        terminal.suggest("Outside a checkout, only workspace-wide records apply. `--repo REPO` asks in a repository.")
+
+
+def _evidence(each: Considered) -> str:
+    return f", score {each.score:.2f}" + (f", keywords: {' '.join(each.keywords)}" if each.keywords else "")

@@ -1,0 +1,39 @@
+"""The files that recall reads, each of which is replaced whole."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+VECTORS = "vectors.sqlite"
+MODEL_FAILURE = "model-failure.txt"
+UNREADABLE = (sqlite3.Error, KeyError, AttributeError, TypeError, ValueError)
+"""Damage to the index can also show as a missing fact, or one of the wrong type."""
+
+_SWAP_SECONDS = 2
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    draft = path.with_suffix(".draft")
+    draft.unlink(missing_ok=True)
+    try:
+        draft.touch(mode=0o600)
+        yield draft
+        _swap(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _swap(draft: Path, path: Path) -> None:
+    deadline = time.monotonic() + _SWAP_SECONDS
+    while True:
+        try:
+            return os.replace(draft, path)
+        except PermissionError:
+            # Windows refuses for the few milliseconds that a hook has the old file open.
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)

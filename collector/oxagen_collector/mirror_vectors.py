@@ -1,0 +1,146 @@
+"""Keeping the records' vectors in step with the index."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from oxagen_collector.hook import layout
+from oxagen_collector.index_files import MODEL_FAILURE, VECTORS, replacing
+from oxagen_steering.errors import Unavailable
+from oxagen_steering.files import write_atomically
+from oxagen_steering.models import ModelFiles, fetch_model, find_model, why_not_fetched
+from oxagen_steering.recall import vector_file
+from oxagen_steering.recall.index import KeywordIndex
+from oxagen_steering.recall.passages import passages
+from oxagen_steering.recall.vector_file import Row, VectorFacts
+from oxagen_steering.record import Record
+
+if TYPE_CHECKING:
+    from oxagen_steering.recall.space import Space
+
+Progress = Callable[[str, int, int], None]
+
+_RETRY_MINUTES = 30
+# Vectors are saved this often, so an interrupted run loses little.
+_RECORDS_PER_SAVE = 2000
+_RECORDS_PER_BATCH = 64
+_MOST_THREADS = 4
+
+
+def refresh_vectors(home: Path, progress: Progress) -> None:
+    """Without a model, recall goes on by keywords. If another process is embedding, it takes on the new records."""
+    lock = FileLock(home / f"{VECTORS}.lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        return
+    try:
+        done = None
+        while done != (state := _index_state(home)):
+            _catch_up(home, *state, progress)
+            done = state
+    finally:
+        lock.release()
+
+
+def model_state(home: Path) -> tuple[str | None, str | None]:
+    """The model in use, or why there is none."""
+    facts = vector_file.read_facts(home / VECTORS)
+    if facts and Path(facts.weights).exists():
+        return facts.model, None
+    _, name, _ = _index_state(home)
+    failure, _ = _last_failure(home, name)
+    refusal = None if find_model(home, name) else why_not_fetched(name)
+    return None, refusal or failure or "The records are not embedded yet; `oxagen sync` does that."
+
+
+def _index_state(home: Path) -> tuple[str, str, int]:
+    with KeywordIndex(str(home / layout.INDEX)) as index:
+        return index.stamp, index.model, index.records
+
+
+def _catch_up(home: Path, stamp: str, name: str, records: int, progress: Progress) -> None:
+    path = home / VECTORS
+    old = vector_file.read_facts(path)
+    if not records or old is None or old.model != name:
+        path.unlink(missing_ok=True)
+    try:
+        if records and (files := _model_files(home, name, old, progress)):
+            facts = VectorFacts(name, files.identity, str(files.tokenizer), str(files.weights), stamp)
+            if old and old.identity != facts.identity:
+                path.unlink(missing_ok=True)
+            if facts != old:
+                _embed_missing(home, files, facts, progress)
+            (home / MODEL_FAILURE).unlink(missing_ok=True)
+    except Unavailable as error:
+        path.unlink(missing_ok=True)
+        write_atomically(home / MODEL_FAILURE, f"{name}\n{error.cause} {error.next_step}".encode(errors="replace"))
+
+
+def _model_files(home: Path, name: str, old: VectorFacts | None, progress: Progress) -> ModelFiles | None:
+    if files := find_model(home, name):
+        return files
+    # A process with another HF_HOME may have found it.
+    if old and old.model == name and Path(old.weights).is_file() and Path(old.tokenizer).is_file():
+        return ModelFiles(Path(old.tokenizer), Path(old.weights))
+    _, failed_at = _last_failure(home, name)
+    if why_not_fetched(name) or 0 <= time.time() - failed_at < _RETRY_MINUTES * 60:
+        return None
+    progress("Downloading the embedding model", 0, 0)
+    return fetch_model(home, name)
+
+
+def _last_failure(home: Path, name: str) -> tuple[str | None, float]:
+    path = home / MODEL_FAILURE
+    try:
+        failed, _, reason = path.read_text(encoding="utf-8", errors="replace").partition("\n")
+        return (reason, path.stat().st_mtime) if failed == name else (None, 0)
+    except OSError:
+        return None, 0
+
+
+def _embed_missing(home: Path, files: ModelFiles, facts: VectorFacts, progress: Progress) -> None:
+    path = home / VECTORS
+    known = {digest for digest, _, _ in vector_file.read_rows(path)} if path.exists() else set()
+    with KeywordIndex(str(home / layout.INDEX)) as index:
+        numbers = {digest: number for number, digest in enumerate(index.digests())}
+        missing = [(digest, index.document(number)) for digest, number in numbers.items() if digest not in known]
+    rows: list[Row] = []
+    for done, row in enumerate(_embedded(_open_space(facts.model, files), missing) if missing else (), 1):
+        progress("Embedding records", done, len(missing))
+        rows.append(row)
+        if len(rows) == _RECORDS_PER_SAVE:
+            _save(path, replace(facts, covers=""), rows, set())
+            rows = []
+    _save(path, facts, rows, known - numbers.keys())
+
+
+def _open_space(name: str, files: ModelFiles) -> "Space":
+    from oxagen_steering.embedding import Embedder
+    from oxagen_steering.recall.space import Space
+
+    return Space(Embedder(name, files))
+
+
+def _embedded(space: "Space", documents: list[tuple[bytes, str]]) -> Iterator[Row]:
+    def embed(document: tuple[bytes, str]) -> Row:
+        return document[0], *space.place_record(passages(Record.model_validate_json(document[1])))
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        # In small batches, so that an interrupt does not wait for the rest.
+        for start in range(0, len(documents), _RECORDS_PER_BATCH):
+            yield from pool.map(embed, documents[start : start + _RECORDS_PER_BATCH])
+
+
+def _save(path: Path, facts: VectorFacts, added: list[Row], removed: set[bytes]) -> None:
+    with replacing(path) as draft:
+        if path.exists():
+            shutil.copyfile(path, draft)
+        vector_file.update(draft, facts, added, removed)
