@@ -1,5 +1,6 @@
 """Oxagen with the real Claude Code."""
 
+import json
 import shutil
 
 import pytest
@@ -9,8 +10,21 @@ from oxagen_collector.mirror import refresh_mirror
 from tests.support.claude_code import ClaudeCode
 from tests.support.cli import Oxagen
 from tests.support.git import make_checkout
-from tests.support.scripted_model import ToolCall
-from tests.support.serving import MergedOnly, record
+from tests.support.scripted_model import ToolCall, text_of
+from tests.support.serving import (
+    AT_COMMAND,
+    AT_EDIT,
+    AT_PROMPT,
+    AT_START,
+    EACH_MOMENT,
+    FOR_REVIEWER,
+    INVOICE_PROMPT,
+    MIGRATION,
+    TERRAFORM,
+    MergedOnly,
+    record,
+    statements_in,
+)
 
 STATEMENT = "Never install packages with npm or yarn; use pnpm. The others rewrite the lockfile."
 MEMORY = f"---\nname: use-pnpm\ndescription: Which package manager\nmetadata:\n  type: feedback\n---\n\n{STATEMENT}\n"
@@ -47,18 +61,66 @@ def test_a_memory_that_runs_use_reaches_the_next_run_once_merged(claude, checkou
     request = claude.run(checkout, FITTING_PROMPT).first_request
     assert request.count(STATEMENT) == 1
     assert f'force="must" source="{promotion["records"][0]["path"]}"' in request
-    assert "<oxagen-records>" not in claude.run(checkout, "what time is it").first_request
 
     oxagen("collect")
     assert [(row["state"], row["uses"]) for row in oxagen.rows("--state", "promoted")] == [("promoted", 2)]
 
 
+def test_each_moment_serves_once_until_compaction(claude, checkout, oxagen_home):
+    install(oxagen_home)
+    refresh_mirror(oxagen_home, EACH_MOMENT)
+    command = ToolCall("Bash", {"command": TERRAFORM})
+    edit = ToolCall("Write", {"file_path": str(checkout / MIGRATION), "content": "select 1;"})
+    all_four = [AT_START, AT_PROMPT, AT_COMMAND, AT_EDIT]
+
+    run = claude.run(checkout, INVOICE_PROMPT, command, edit, command, edit)
+    assert held(run) == [all_four[:2], all_four[:3], all_four, all_four, all_four]
+    assert len(run.result["permission_denials"]) == 4, "serving a record must not approve the tool call"
+
+    resume = ["--resume", run.id]
+    assert held(claude.run(checkout, INVOICE_PROMPT, flags=resume)) == [all_four]
+    assert held(claude.run(checkout, "go on", flags=[*resume, "--fork-session"])) == [all_four]
+    claude.run(checkout, "/compact", flags=resume)
+    assert held(claude.run(checkout, INVOICE_PROMPT, command, flags=resume)) == [all_four[:2], all_four[:3]]
+
+
+def test_a_subagent_is_served_apart_from_its_parent(claude, checkout, oxagen_home):
+    install(oxagen_home)
+    refresh_mirror(oxagen_home, EACH_MOMENT)
+    agents = json.dumps({"reviewer": {"description": "Reviews", "prompt": "Review."}})
+    task = {"description": "review", "prompt": "Look", "subagent_type": "reviewer", "run_in_background": False}
+    command = ToolCall("Bash", {"command": TERRAFORM})
+
+    flags = ["--agents", agents, "--allowedTools", "Agent,Bash(terraform:*)"]
+    run = claude.run(checkout, "hello", command, ToolCall("Agent", task), command, flags=flags)
+
+    parent = [AT_START, AT_COMMAND]
+    assert held(run) == [[AT_START], parent, [AT_START, FOR_REVIEWER], [AT_START, AT_COMMAND, FOR_REVIEWER], parent]
+    assert run.result["permission_denials"] == []
+
+
+def test_what_claude_code_loads_by_itself_is_not_served_again(claude, checkout, oxagen_home):
+    install(oxagen_home)
+    refresh_mirror(oxagen_home, EACH_MOMENT)
+    (checkout / "CLAUDE.md").write_text("@AGENTS.md\n")
+    (checkout / "AGENTS.md").write_text(f"- {AT_START}\n")
+    (rules := checkout / ".claude/rules").mkdir(parents=True)
+    (rules / "money.md").write_text(AT_PROMPT)
+    (rules / "infra.md").write_text(f"---\npaths: [infra/**]\n---\n{AT_COMMAND}")
+
+    run = claude.run(checkout, INVOICE_PROMPT, ToolCall("Bash", {"command": TERRAFORM}))
+
+    assert held(run) == [[AT_START, AT_PROMPT], [AT_START, AT_PROMPT, AT_COMMAND]]
+
+
+def held(run):
+    return [statements_in(text_of(request)) for request in run.requests]
+
+
 def test_the_largest_block_arrives_whole(claude, checkout, oxagen_home):
     install(oxagen_home)
-    (oxagen_home / "config.toml").write_text("[recall]\nmax_records = 500\nmax_tokens = 100000\n")
-    records = [record(f"r{n}", f"Install dependencies with pnpm, not npm, in package {n}.") for n in range(150)]
-    others = [record(f"other{n}", f"Service {n} owns its schema.") for n in range(3000)]
-    refresh_mirror(oxagen_home, MergedOnly(*records, *others))
+    (oxagen_home / "config.toml").write_text("[recall]\nalways_tokens = 100000\n")
+    refresh_mirror(oxagen_home, MergedOnly(*(record(f"r{n}", f"Service {n} owns its schema.") for n in range(200))))
 
     request = claude.run(checkout, FITTING_PROMPT).first_request
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.namespace import URL, require_namespace, run_isolated
+from tests.support.namespace import URL, harness_environment, require_namespace, run_isolated
 from tests.support.npm import npm_package
 from tests.support.scripted_model import ScriptedModel, ToolCall, text_of
 
@@ -60,14 +60,10 @@ class ClaudeCode:
 
 
 def _environment():
-    scratch = ("HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "OXAGEN_HOME", "XDG_")
-    # By default it shares /tmp/claude-<uid> with any real Claude Code, and every user namespace is uid 0.
-    temporary = Path.home() / ".tmp"
-    temporary.mkdir(exist_ok=True)
-    return {name: value for name, value in os.environ.items() if name.startswith(scratch)} | {
-        "PATH": "/usr/bin:/bin",
-        "TMPDIR": str(temporary),
-        "CLAUDE_CODE_TMPDIR": str(temporary),
+    environment = harness_environment()
+    return environment | {
+        # By default it shares /tmp/claude-<uid> with any real Claude Code, and every user namespace is uid 0.
+        "CLAUDE_CODE_TMPDIR": environment["TMPDIR"],
         "ANTHROPIC_API_KEY": "scripted",
         "ANTHROPIC_BASE_URL": URL,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -80,7 +76,7 @@ def _events(step):
         delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(step.input)}, "tool_use"
     else:
         block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": step.input_tokens if isinstance(step, ToolCall) else 1, "output_tokens": 1}
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": "scripted"}
     return [
         {"type": "message_start", "message": message | {"content": [], "usage": usage}},

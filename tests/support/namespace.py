@@ -40,6 +40,15 @@ def _unshare_command():
     return None
 
 
+def harness_environment() -> dict[str, str]:
+    """The test's scratch folders and nothing else."""
+    temporary = os.path.join(os.environ["HOME"], ".tmp")
+    os.makedirs(temporary, exist_ok=True)
+    scratch = ("HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "OXAGEN_HOME", "XDG_")
+    folders = {name: value for name, value in os.environ.items() if name.startswith(scratch)}
+    return folders | {"PATH": "/usr/bin:/bin", "TMPDIR": temporary}
+
+
 def run_isolated(command, handler, *, cwd, env) -> subprocess.CompletedProcess:
     """Run `command` with `handler`, an `http.server` request handler, answering at `URL`."""
     ours, theirs = socket.socketpair()

@@ -8,13 +8,18 @@ from http.server import BaseHTTPRequestHandler
 @dataclass(frozen=True)
 class ToolCall:
     name: str
-    input: dict
+    input: dict | str
+    input_tokens: int = 1
+    """The size that the model reports for its context. A large one makes the harness compact."""
 
 
 class ScriptedModel:
-    """Takes one step, a `ToolCall` or a text, for each request to `path`. After the last it says "Done."."""
+    """Takes one step, a `ToolCall` or a text, for each request to `path`. After the last it says "Done.".
 
-    def __init__(self, path, events_for, steps):
+    `asides` takes a request and may return a step for it, for a subagent that runs beside its parent.
+    """
+
+    def __init__(self, path, events_for, steps, asides=None):
         self.requests: list[dict] = []
         self.steps = list(steps)
         model = self
@@ -25,11 +30,12 @@ class ScriptedModel:
                 if self.path.partition("?")[0] != path:
                     self.send_error(404)
                     return
-                model.requests.append(json.loads(body))
+                model.requests.append(request := json.loads(body))
+                step = (asides and asides(request)) or (model.steps.pop(0) if model.steps else "Done.")
                 self.send_response(200)
                 self.send_header("Content-Type", "text/event-stream")
                 self.end_headers()
-                for event in events_for(model.steps.pop(0) if model.steps else "Done."):
+                for event in events_for(step):
                     self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
 
             def log_message(self, *_):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import uuid
 from pathlib import Path
 
 from oxagen_collector.install.launcher import hook_command
@@ -33,15 +34,40 @@ class MergedOnly:
         return MergedRecords(revision=revision, records=None if revision == known_revision else self.records)
 
 
-def run_hook(home: Path, payload: bytes, **options) -> str:
+def run_hook(home: Path, payload: bytes | dict, harness="claude-code", **options) -> str:
     """Run the installed command as a harness does. It must always succeed, and say nothing on stderr."""
-    command = ["sh", "-c", hook_command(home, "claude-code")]
+    command = ["sh", "-c", hook_command(home, harness)]
+    payload = json.dumps(payload).encode() if isinstance(payload, dict) else payload
     done = subprocess.run(command, input=payload, capture_output=True, timeout=60, **options)
     assert (done.returncode, done.stderr) == (0, b"")
     return done.stdout.decode()
 
 
 def served(home: Path, folder: Path, prompt: str, **options) -> str:
-    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(folder), "prompt": prompt}
-    reply = run_hook(home, json.dumps(payload).encode(), **options)
+    """What the first prompt of a new run gets."""
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": str(uuid.uuid4()), "cwd": str(folder)}
+    reply = run_hook(home, payload | {"prompt": prompt}, **options)
     return json.loads(reply)["hookSpecificOutput"]["additionalContext"] if reply else ""
+
+
+# One record for each moment, with a prompt, a command and a path that call for it.
+AT_START = "Sign every commit with your hardware key."
+AT_PROMPT = "Invoice amounts are stored as whole cents."
+AT_COMMAND = "Pass --dry-run to `terraform apply` before the real thing."
+AT_EDIT = "A migration that has shipped is frozen."
+FOR_REVIEWER = "Flag each unbounded queue."
+INVOICE_PROMPT = "how are invoice amounts stored"
+TERRAFORM = "terraform apply"
+MIGRATION = "migrations/0002.sql"
+EACH_MOMENT = MergedOnly(
+    record("sign", AT_START),
+    record("cents", AT_PROMPT, load="relevant"),
+    record("terraform", AT_COMMAND, load="relevant"),
+    record("frozen", AT_EDIT, load="relevant", applies_to=("migrations/**",)),
+    record("queues", FOR_REVIEWER, agents=("reviewer",)),
+)
+
+
+def statements_in(text: str) -> list[str]:
+    """The records of `EACH_MOMENT` in `text`, each as often as it occurs."""
+    return [each.statement for each in EACH_MOMENT.records for _ in range(text.count(each.statement))]

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 REMOTE = "https://github.com/acme/api.git"
-FITTING_PROMPT = "Install the zod package and update the lockfile"
+FITTING_PROMPT = "Why do the integration tests fail on my machine?"
 UNFITTING_PROMPT = "Why is the login button misaligned on phones?"
 
 

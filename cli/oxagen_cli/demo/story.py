@@ -38,16 +38,18 @@ def _play(machine: Machine) -> None:
     _command(machine, "memory", "promote", *(row["short_id"] for row in rows[:2]))
 
     _step("3. Until a person merges it, no agent gets them.")
+    _start(machine)
     _prompt(machine, samples.FITTING_PROMPT)
 
     _step("4. Review and merge.")
     _command(machine, "pr", "merge", "1", "--yes")
 
-    _step("5. The same prompt now carries the record that fits it.")
-    _prompt(machine, samples.FITTING_PROMPT)
+    _step("5. Every run now starts with the record that it must follow.")
+    _start(machine)
 
-    _step("6. A prompt about something else carries nothing.")
+    _step("6. The other waits for a prompt that it fits.")
     _prompt(machine, samples.UNFITTING_PROMPT)
+    _prompt(machine, samples.FITTING_PROMPT)
 
 
 def _narrate(text: str) -> None:
@@ -67,9 +69,18 @@ def _command(machine: Machine, *arguments: str) -> None:
         terminal.say(f"  {line}".rstrip())
 
 
+def _start(machine: Machine) -> None:
+    terminal.say("  (Claude Code starts)", "green")
+    _show(machine.start_run())
+
+
 def _prompt(machine: Machine, prompt: str) -> None:
     terminal.say(f"  > {prompt}", "green")
-    if context := machine.submit_prompt(prompt):
+    _show(machine.submit_prompt(prompt))
+
+
+def _show(context: str) -> None:
+    if context:
         terminal.say("  The hook adds:")
         terminal.quote(context)
     else:

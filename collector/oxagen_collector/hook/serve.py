@@ -1,43 +1,124 @@
 """From a harness's payload to its reply."""
 
 import os
-import sqlite3
 
-from oxagen_collector.hook import layout
-from oxagen_collector.hook.checkout import find_checkout
-from oxagen_collector.hook.dialects import DIALECTS, Request
-from oxagen_collector.hook.wire import read_strings
-from oxagen_steering.errors import BadInput, Unavailable
-from oxagen_steering.recall.block import render_block
-from oxagen_steering.recall.index import KeywordIndex
+from oxagen_collector.hook.amnesia import is_paused
+from oxagen_collector.hook.checkout import Checkout, find_checkout
+from oxagen_collector.hook.dialects import NAMES, load_dialect
+from oxagen_collector.hook.dialects.base import Dialect, Request
+from oxagen_collector.hook.failures import note_failure
+from oxagen_collector.hook.lookup import find_hits, in_workspace
+from oxagen_collector.hook.runs import Context, prune_runs
+from oxagen_collector.hook.wire import Fields
+from oxagen_steering.recall.query import EDIT, START, Hit, Query
+
+_LONGEST_TEXT = 200_000
 
 
-def answer(home: str, harness: str, payload: bytes) -> str:
+def answer(home: str, installed_for: str, fields: Fields | None) -> str:
     """What to print: nothing, unless a record fits."""
-    dialect = DIALECTS[harness]
+    if installed_for not in NAMES:
+        note_failure(home, f"This version has no hook for {installed_for}. Upgrade Oxagen, or remove that hook.")
+        return ""
+    if fields is None:
+        note_failure(home, f"The hook's input from {installed_for} was not the JSON object that it expects, or huge.")
+        return ""
+    if (harness := load_dialect(installed_for).actual_harness(fields)) is None:
+        return ""
+    dialect = load_dialect(harness)
+    paused = is_paused(home, dialect.read_run(fields))
+    if (request := dialect.read_request(fields)) is None:
+        return ""
+    # Even during a pause, or a compaction meanwhile would leave the run without its records afterwards.
+    context = _open_context(home, harness, request)
+    if paused:
+        return ""
+    hits = _recall(home, dialect, request, context)
+    if not hits or not (hits := _hand_over(home, harness, request, context, hits)):
+        return ""
+    from oxagen_steering.recall.block import render_block
+
+    return dialect.write_reply(request, render_block(hit.entry for hit in hits))
+
+
+def _open_context(home: str, harness: str, request: Request) -> Context | None:
+    if not request.context:
+        return None
+    context = Context(home, harness, request.context)
     try:
-        request = dialect.read_request(read_strings(payload))
-    except ValueError as error:
-        raise BadInput(f"The hook's input from {harness} was not the JSON object that it expects.") from error
-    block = _recall(home, request, dialect.cap_bytes) if request else ""
-    return dialect.write_reply(block) if block else ""
+        if request.is_fresh:
+            context.forget()
+        if request.parent:
+            context.inherit(Context(home, harness, request.parent), request.copied_history)
+        if request.moment == START:
+            prune_runs(home)
+    except OSError as error:
+        _note_unwritable(home, error)
+    return context
 
 
-def _recall(home: str, request: Request, cap_bytes: int) -> str:
-    checkout = find_checkout(request.folder)
+def _recall(home: str, dialect: Dialect, request: Request, context: Context | None) -> list[Hit]:
+    files = [os.path.realpath(os.path.join(request.folder, file)) for file in request.files]
+    checkout = _checkout_of(request, files)
+    root = checkout.root if checkout else os.path.realpath(request.folder)
+    paths = _relative_to(root, files)
+    if request.moment != START and not (paths if request.moment == EDIT else request.text):
+        return []
     repository = checkout.repository if checkout else None
-    personal = _is_home_directory(checkout.main_root if checkout else request.folder)
+    if not in_workspace(home, repository, personal=_is_home_directory(checkout.main_root if checkout else root)):
+        return []
+    query = Query(
+        request.moment,
+        _readable(request.text),
+        repository,
+        agent=request.agent,
+        paths=paths,
+        root=root,
+        # A resumed run is offered the same start again. Otherwise each resume would spend a new budget on the overflow.
+        served=context.keys() if context and request.moment != START else (),
+        loaded_files=tuple(dialect.loaded_files(request, root)),
+        cap_bytes=dialect.cap_bytes,
+    )
+    return find_hits(home, query)
+
+
+def _hand_over(home: str, harness: str, request: Request, context: Context | None, hits: list[Hit]) -> list[Hit]:
+    """The hits that are new to the context. If that cannot be written down, a repeat is better than silence."""
+    from oxagen_collector.hook.servings import log_servings
+
     try:
-        with KeywordIndex(os.path.join(home, layout.INDEX)) as index:
-            if not index.serves(repository, personal=personal):
-                return ""
-            return render_block(index.recall(request.prompt, repository, cap_bytes).values())
-    except sqlite3.Error as error:
-        raise Unavailable(f"The index cannot be read: {error}.", "Run `oxagen sync` to build it again.") from error
+        if context and request.is_remembered:
+            hits = context.claim(hits)
+        if hits:
+            log_servings(home, harness, request.run, request.moment, hits)
+    except OSError as error:
+        _note_unwritable(home, error)
+    return hits
+
+
+def _checkout_of(request: Request, files: list[str]) -> Checkout | None:
+    """An edit in a worktree, submodule or neighbouring checkout follows that one's records."""
+    return (find_checkout(os.path.dirname(files[0])) if files else None) or find_checkout(request.folder)
+
+
+def _relative_to(root: str, files: list[str]) -> tuple[str, ...]:
+    prefix = os.path.join(root, "")
+    return tuple(file.removeprefix(prefix).replace(os.sep, "/") for file in files if file.startswith(prefix))
+
+
+def _readable(text: str) -> str:
+    """Short enough to send to the collector, and without the half surrogates that JSON can spell."""
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[: _LONGEST_TEXT // 2]}\n{text[-_LONGEST_TEXT // 2 :]}"
+    return text.encode(errors="replace").decode()
 
 
 def _is_home_directory(folder: str) -> bool:
     try:
         return os.path.samefile(folder, os.path.expanduser("~"))
-    except (OSError, ValueError):
+    except OSError:
         return False
+
+
+def _note_unwritable(home: str, error: OSError) -> None:
+    note_failure(home, f"The hook cannot keep track of what it served: {error}. Check that {home} is writable.")

@@ -1,30 +1,51 @@
-"""JSON in and out through SQLite, which the hook has loaded anyway. Importing `json` would bring in `re`."""
+"""JSON in and out through the standard library's C half. Importing `json` itself would bring in `re`."""
 
-import sqlite3
+import os
+from _json import encode_basestring_ascii, make_scanner
+
+Fields = dict[str, object]
+
+LARGEST_PAYLOAD = 16 * 1024 * 1024
+_CHUNK = 1024 * 1024
 
 
-def read_strings(payload: bytes) -> dict[str, str]:
-    """The top-level string fields of a JSON object. Raises `ValueError` for anything else."""
-    text = payload.decode("utf-8", "replace").removeprefix("\ufeff")
+class _Options:
+    strict = False
+    object_hook = object_pairs_hook = None
+    parse_int = parse_float = parse_constant = float
+
+
+_scan = make_scanner(_Options)  # type: ignore[arg-type]
+
+
+def read_payload(descriptor: int) -> Fields | None:
+    """Returns as soon as the object is whole, even if the pipe stays open. None for anything else, or too much."""
+    data = bytearray()
+    # What is too large is still drained, because a broken pipe could count as a failed hook.
+    while chunk := os.read(descriptor, _CHUNK):
+        if len(data) <= LARGEST_PAYLOAD:
+            data += chunk
+            if chunk.rstrip().endswith(b"}") and (fields := parse_object(bytes(data))) is not None:
+                return fields
+    return None
+
+
+def parse_object(data: bytes) -> Fields | None:
     try:
-        rows = _query("SELECT key, value FROM json_each(?) WHERE type = 'text' AND typeof(key) = 'text'", text)
-    except sqlite3.OperationalError as error:
-        raise ValueError(str(error)) from error
-    if not rows:
-        raise ValueError("no fields")
-    return dict(rows)
+        value, _ = _scan(data.decode("utf-8", "surrogateescape").lstrip("\ufeff \t\r\n"), 0)
+    # Python 3.11 raises SystemError for bad JSON when the module with the proper error is not loaded.
+    except (ValueError, StopIteration, RecursionError, SystemError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def text_at(value: object, *keys: str) -> str:
+    """The string under these nested keys; empty if there is none."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def quote(text: str) -> str:
     """`text` as a JSON string."""
-    return _query("SELECT json_quote(?)", text)[0][0]
-
-
-def _query(statement: str, parameter: str) -> list[tuple[str, str]]:
-    database = sqlite3.connect(":memory:")
-    # JSON can spell half of a surrogate pair, which is not valid UTF-8.
-    database.text_factory = lambda data: data.decode("utf-8", "replace")
-    try:
-        return database.execute(statement, (parameter,)).fetchall()
-    finally:
-        database.close()
+    return encode_basestring_ascii(text)

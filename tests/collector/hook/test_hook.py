@@ -3,15 +3,18 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from oxagen_collector.hook import layout
-from oxagen_collector.hook.wire import quote, read_strings
+from oxagen_collector.hook.wire import LARGEST_PAYLOAD, parse_object, quote
 from oxagen_collector.install import install
+from oxagen_collector.install.launcher import hook_command
 from oxagen_collector.mirror import mirror_status, refresh_mirror
+from oxagen_collector.service.server import listening
 from tests.support.git import git, make_checkout
 from tests.support.serving import PNPM, MergedOnly, record, run_hook, served
 
@@ -54,9 +57,13 @@ def test_records_are_served_only_in_the_workspace(home, user_home, workspace, ex
     assert {name for name in folders if served(home, user_home / name, PROMPT)} == expected
 
 
-@pytest.mark.parametrize("payload", [b"", b"\xff\xfe\0", b"[1]", b'"pnpm"', b'{"prompt": "pnpm', b"[" * 100_000])
+@pytest.mark.parametrize(
+    "payload",
+    [b"", b"\xff\xfe\0", b"[1]", b'"pnpm"', b'{"prompt": "pnpm}', b'{"a" 1}', b"[" * 100_000 + b"}", None],
+    ids=range(8),
+)
 def test_garbage_is_let_through_and_noted(home, payload):
-    assert run_hook(home, payload) == ""
+    assert run_hook(home, {"prompt": "pnpm " * (LARGEST_PAYLOAD // 4)} if payload is None else payload) == ""
     assert "was not the JSON object" in mirror_status(home).last_failure.message
 
 
@@ -102,23 +109,70 @@ def test_a_projects_own_modules_are_not_imported(home, user_home):
     assert PNPM in served(home, user_home, PROMPT, cwd=user_home, env=os.environ | {"PYTHONPATH": str(user_home)})
 
 
-def test_the_hook_imports_nothing_slow(home, user_home):
-    launcher = home / layout.LAUNCHER
-    launcher.write_text(launcher.read_text().replace(" -S ", " -S -X importtime "))
-    payload = json.dumps({"prompt": PROMPT, "cwd": str(user_home)})
-    done = subprocess.run(["sh", launcher, "claude-code"], input=payload, capture_output=True, text=True, timeout=60)
+def test_a_pasted_log_of_megabytes_is_still_answered(home, user_home):
+    assert PNPM in served(home, user_home, PROMPT + "\n" + "0123456789}\n" * 300_000)
 
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_input_that_never_closes_does_not_hold_the_prompt(home, whole):
+    payload = json.dumps({"prompt": PROMPT}).encode()
+    command = ["sh", "-c", hook_command(home, "claude-code")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as hook:
+        hook.stdin.write(payload if whole else payload[:-1])
+        assert hook.wait(60) == 0
+        assert (PNPM.encode() in hook.stdout.read()) == whole
+    failure = mirror_status(home).last_failure
+    assert failure is None if whole else "never ended" in failure.message
+
+
+@pytest.mark.parametrize("name", [layout.RUNS, layout.SERVINGS])
+def test_records_are_served_even_if_that_cannot_be_written_down(home, user_home, name):
+    # Unlike a permission, a link to nowhere stops root too.
+    (home / name).symlink_to("missing/folder")
+    assert PNPM in served(home, user_home, PROMPT)
+    assert "writable" in mirror_status(home).last_failure.message
+
+
+def test_a_harness_from_a_later_version_is_noted(home):
+    assert run_hook(home, {"prompt": PROMPT}, "later") == ""
+    assert "no hook for later" in mirror_status(home).last_failure.message
+
+
+def test_a_hung_collector_leaves_the_answer_to_the_index(home, user_home):
+    released = threading.Event()
+    with listening(home, {"recall": lambda _: released.wait(60)}):
+        block = served(home, user_home, PROMPT)
+        released.set()
+    assert PNPM in block
+    assert "did not answer" in mirror_status(home).last_failure.message
+
+
+def test_a_narrowed_workspace_applies_at_once_even_with_a_collector(home, user_home):
+    other = make_checkout(user_home / "other", "git@github.com:else/other.git")
+    with listening(home, {"recall": lambda _: [("k", "pnpm", "pnpm.md", 1.0, PNPM)]}):
+        assert PNPM in served(home, other, PROMPT)
+        refresh_mirror(home, MergedOnly(record("pnpm", PNPM), repos=(API,)))
+        assert [served(home, other, PROMPT) for _ in range(2)] == ["", ""]
+
+
+def imports_at_a_prompt(home):
+    script = (home / layout.LAUNCHER).read_text().replace(" -S ", " -S -X importtime ")
+    payload = json.dumps({"prompt": PROMPT})
+    command = ["sh", "-c", script, "hook", "claude-code"]
+    done = subprocess.run(command, input=payload, capture_output=True, text=True, timeout=60)
     assert PNPM in done.stdout
-    assert "sqlite3" in imported
-    assert not imported & {"re", "json", "typing", "pathlib", "enum", "dataclasses", "site", "subprocess"}
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
-_TEXT = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"))
+def test_the_hook_imports_nothing_slow(home):
+    slow = {"re", "json", "typing", "pathlib", "enum", "dataclasses", "site", "subprocess"}
+    assert imports_at_a_prompt(home) & {*slow, "_sqlite3"} == {"_sqlite3"}
+    with listening(home, {"recall": lambda _: [("k", "pnpm", "pnpm.md", 1.0, PNPM)]}):
+        assert imports_at_a_prompt(home) & {*slow, "_sqlite3", "_socket"} == {"_socket"}
 
 
-@given(_TEXT, st.booleans())
+@given(st.text(st.characters(exclude_categories=["Cs"])), st.booleans())
 def test_json_agrees_with_the_standard_library(text, escaped):
-    payload = json.dumps({"prompt": text, "tool": {"prompt": "inner"}}, ensure_ascii=escaped)
-    assert read_strings(payload.encode()) == {"prompt": text}
+    fields = {"prompt": text, "tool": {"prompt": ["inner", 1, None, True]}}
+    assert parse_object(json.dumps(fields, ensure_ascii=escaped).encode()) == fields
     assert json.loads(quote(text)) == text

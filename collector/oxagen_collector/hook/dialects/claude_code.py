@@ -1,0 +1,63 @@
+"""Claude Code. A fork does not name its parent, but Claude Code drops start-of-run text that the history holds."""
+
+import os
+
+from oxagen_collector.hook.dialects.base import Request
+from oxagen_collector.hook.dialects.claude_style import ClaudeStyleDialect
+from oxagen_collector.hook.instructions import files_under, folders_above, frontmatter_lines, read_start
+from oxagen_collector.hook.wire import Fields, text_at
+
+_PATH_ARGUMENTS = {"Edit": "file_path", "MultiEdit": "file_path", "Write": "file_path", "NotebookEdit": "notebook_path"}
+_AGENTS_WITHOUT_INSTRUCTIONS = ("Explore", "Plan")
+_DEEPEST_IMPORT = 4
+
+
+class ClaudeCodeDialect(ClaudeStyleDialect):
+    name = "claude-code"
+
+    def actual_harness(self, fields: Fields) -> str | None:
+        if "cursor_version" not in fields:
+            return self.name
+        from oxagen_collector.hook.dialects import cursor
+
+        return None if cursor.has_own_hook() else cursor.DIALECT.name
+
+    def edited_files(self, tool: str, arguments: object) -> list[str]:
+        path = text_at(arguments, _PATH_ARGUMENTS[tool]) if tool in _PATH_ARGUMENTS else ""
+        return [path] if path else []
+
+    def loaded_files(self, request: Request, root: str) -> list[str]:
+        if request.agent in _AGENTS_WITHOUT_INSTRUCTIONS:
+            return []
+        # The payload's folder follows the shell, while instructions are loaded where the run began.
+        folders = folders_above(os.environ.get("CLAUDE_PROJECT_DIR") or request.folder)
+        files = [os.path.join(folder, name) for folder in folders for name in ("CLAUDE.md", "CLAUDE.local.md")]
+        user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+        for settings in filter(os.path.isdir, {user, *(os.path.join(folder, ".claude") for folder in folders)}):
+            files.append(os.path.join(settings, "CLAUDE.md"))
+            files += filter(_is_unconditional, files_under(os.path.join(settings, "rules"), ".md"))
+        return _with_imports(files)
+
+
+def _is_unconditional(rule: str) -> bool:
+    return not any(line.startswith("paths:") for line in frontmatter_lines(rule))
+
+
+def _with_imports(files: list[str]) -> list[str]:
+    found: list[str] = []
+    for _ in range(_DEEPEST_IMPORT + 1):
+        new = [path for path in dict.fromkeys(files) if path not in found and os.path.isfile(path)]
+        found += new
+        files = [imported for path in new for imported in _imports(path)]
+    return found
+
+
+def _imports(path: str) -> list[str]:
+    """The files named as `@path` outside code."""
+    text = read_start(path)
+    words = " ".join(text.split("`")[::2]).split() if "@" in text else []
+    names = (os.path.expanduser(word[1:]) for word in words if word.startswith("@") and "\0" not in word)
+    return [os.path.normpath(os.path.join(os.path.dirname(path), name)) for name in names]
+
+
+DIALECT = ClaudeCodeDialect()

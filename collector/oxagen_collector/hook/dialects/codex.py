@@ -1,0 +1,45 @@
+"""Codex. A fork, and by default a subagent, starts with its parent's history."""
+
+import os
+
+from oxagen_collector.hook.dialects.base import Request
+from oxagen_collector.hook.dialects.claude_style import ClaudeStyleDialect, subagent_context
+from oxagen_collector.hook.instructions import folders_above, read_start
+from oxagen_collector.hook.wire import Fields, parse_object, text_at
+
+_PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+_INSTRUCTION_NAMES = ("AGENTS.override.md", "AGENTS.md")
+
+
+class CodexDialect(ClaudeStyleDialect):
+    name = "codex"
+
+    def read_request(self, fields: Fields) -> Request | None:
+        request = super().read_request(fields)
+        rollout = text_at(fields, "transcript_path")
+        if request and text_at(fields, "source") == "fork":
+            request.parent = _forked_from(rollout)
+        elif request and request.event == "SubagentStart" and (thread := _forked_from(rollout)):
+            request.parent = thread if thread == request.run else subagent_context(request.run, thread)
+            request.copied_history = rollout
+        return request
+
+    def edited_files(self, tool: str, arguments: object) -> list[str]:
+        lines = text_at(arguments, "command").split("\n") if tool == "apply_patch" else []
+        return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCH_HEADERS)]
+
+    def loaded_files(self, request: Request, root: str) -> list[str]:
+        user = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+        files = []
+        for folder in (user, *folders_above(request.folder, up_to=root)):
+            present = [path for name in _INSTRUCTION_NAMES if os.path.isfile(path := os.path.join(folder, name))]
+            files += present[:1]
+        return files
+
+
+def _forked_from(rollout: str) -> str | None:
+    first_record = parse_object(read_start(rollout).encode())
+    return text_at(first_record, "payload", "forked_from_id") or None
+
+
+DIALECT = CodexDialect()

@@ -1,0 +1,82 @@
+"""Asking the collector or the index. With a collector up, a prompt does not pay for loading SQLite."""
+
+import os
+
+from oxagen_collector.hook import layout
+from oxagen_steering.recall.query import PROMPT, Hit, Query
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    from oxagen_steering.recall.index import KeywordIndex
+
+    Answer = TypeVar("Answer")
+
+_SCOPE = "scope"
+_MOST_PLACES = 200
+
+
+def find_hits(home: str, query: Query) -> list[Hit]:
+    if query.moment == PROMPT and os.path.exists(os.path.join(home, layout.ADDRESS)):
+        from oxagen_collector.hook.client import ask_collector
+
+        if (hits := ask_collector(home, query)) is not None:
+            return hits
+    return _ask_index(home, lambda index: index.recall(query))
+
+
+def in_workspace(home: str, repository: str | None, *, personal: bool) -> bool:
+    """The index's answers are kept in a file, under a first line that tells which index gave them."""
+    path, stamp = os.path.join(home, layout.RUNS, _SCOPE), _index_stamp(home)
+    lines = _read_lines(path)
+    known = lines[1:_MOST_PLACES] if lines[:1] == [stamp] else []
+    place = f"{repository!a} {personal}"
+    for serves in (True, False):
+        if f"{place} {serves}" in known:
+            return serves
+    serves = _ask_index(home, lambda index: index.serves(repository, personal=personal))
+    _write_lines(path, [stamp, f"{place} {serves}", *known])
+    return serves
+
+
+def _ask_index(home: str, question: "Callable[[KeywordIndex], Answer]") -> "Answer":
+    from _sqlite3 import Error
+
+    from oxagen_steering.recall.index import KeywordIndex
+
+    try:
+        with KeywordIndex(os.path.join(home, layout.INDEX)) as index:
+            return question(index)
+    except Error as error:
+        from oxagen_steering.errors import Unavailable
+
+        raise Unavailable(f"The index cannot be read: {error}.", "Run `oxagen sync` to build it again.") from error
+
+
+def _index_stamp(home: str) -> str:
+    try:
+        index = os.stat(os.path.join(home, layout.INDEX))
+    except OSError:
+        return "missing"
+    return f"{index.st_ino} {index.st_mtime_ns} {index.st_size}"
+
+
+def _read_lines(path: str) -> list[str]:
+    try:
+        with open(path, "rb") as file:
+            return file.read().decode(errors="replace").split("\n")
+    except OSError:
+        return []
+
+
+def _write_lines(path: str, lines: list[str]) -> None:
+    draft = f"{path}.{os.getpid()}"
+    try:
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        with open(draft, "wb") as file:
+            file.write("\n".join(lines).encode())
+        os.replace(draft, path)
+    except OSError:
+        return  # The index is asked again next time.
