@@ -155,6 +155,7 @@ def test_a_run_paused_by_its_environment_stays_paused(ask, monkeypatch):
     ("harness", "files", "loaded"),
     [
         ("claude-code", {"../CLAUDE.md": "{}"}, True),
+        ("claude-code", {"AGENTS.md": "{}", "../.claude/CLAUDE.md": "The user's own."}, True),
         ("claude-code", {"AGENTS.md": "{}", "CLAUDE.md": "See `cat @AGENTS.md ` and @CLAUDE.md"}, False),
         ("codex", {"AGENTS.md": "{}"}, True),
         ("codex", {"AGENTS.md": "{}", "AGENTS.override.md": "Other."}, False),

@@ -8,6 +8,7 @@ from oxagen_collector.hook.instructions import files_under, folders_above, front
 from oxagen_collector.hook.wire import Fields, text_at
 
 _PATH_ARGUMENTS = {"Edit": "file_path", "MultiEdit": "file_path", "Write": "file_path", "NotebookEdit": "notebook_path"}
+_INSTRUCTION_NAMES = (("CLAUDE.md",), ("CLAUDE.local.md",), (".claude", "CLAUDE.md"))
 _AGENTS_WITHOUT_INSTRUCTIONS = ("Explore", "Plan")
 _DEEPEST_IMPORT = 4
 
@@ -31,10 +32,12 @@ class ClaudeCodeDialect(ClaudeStyleDialect):
             return []
         # The payload's folder follows the shell, while instructions are loaded where the run began.
         folders = folders_above(os.environ.get("CLAUDE_PROJECT_DIR") or request.folder)
-        files = [os.path.join(folder, name) for folder in folders for name in ("CLAUDE.md", "CLAUDE.local.md")]
         user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+        personal = os.path.join(user, "CLAUDE.md")
+        named = (os.path.join(folder, *name) for folder in folders for name in _INSTRUCTION_NAMES)
+        project = [path for path in named if path != personal and os.path.isfile(path)]
+        files = [personal, *(project or (os.path.join(folder, "AGENTS.md") for folder in folders))]
         for settings in filter(os.path.isdir, {user, *(os.path.join(folder, ".claude") for folder in folders)}):
-            files.append(os.path.join(settings, "CLAUDE.md"))
             files += filter(_is_unconditional, files_under(os.path.join(settings, "rules"), ".md"))
         return _with_imports(files)
 
