@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from oxagen_cli import terminal, wording
 
 if TYPE_CHECKING:
-    from oxagen_collector.install import Change
+    from oxagen_collector.install import Change, HarnessState
     from oxagen_collector.service.state import ServiceState
     from oxagen_steering.messages.proposals import ProposedRecord, PullRequestSummary, Skipped
     from oxagen_steering.messages.workspace import SyncReport, Workspace
@@ -94,6 +94,11 @@ def workspace_facts(workspace: Workspace) -> dict[str, object]:
 def describe_hooks(hooks: Mapping[str, bool]) -> str:
     installed = [harness for harness, present in hooks.items() if present]
     return f"installed for {', '.join(installed)}" if installed else "none; `oxagen init` installs them"
+
+
+def harness_problems(states: Iterable[HarnessState]) -> list[str]:
+    """Of the harnesses that Oxagen is installed in."""
+    return [problem for state in states if state.hooked or state.mcp for problem in state.problems]
 
 
 def print_changes(changes: Iterable[Change]) -> None:

@@ -58,7 +58,8 @@ class Session:
     def refresh_mirror(self) -> None:
         from oxagen_collector.mirror import refresh_mirror
 
-        refresh_mirror(self.home, self.curator)
+        with working("Indexing records") as progress:
+            refresh_mirror(self.home, self.curator, progress)
 
     @contextmanager
     def mirroring(self) -> Iterator[None]:

@@ -55,7 +55,7 @@ def init(
     if as_json:
         terminal.print_json({"workspace": workspace, "changes": changes, "hooks": hooks, "harnesses": states})
     refused = tuple(change.path for change in changes if change.problem)
-    for problem in (problem for state in states if state.hooked or state.mcp for problem in state.problems):
+    for problem in views.harness_problems(states):
         if not problem.startswith(refused):
             terminal.warn(problem)
     if refused:

@@ -1,3 +1,5 @@
+import os
+
 from oxagen_cli import terminal, views, wording
 from oxagen_cli.options import Json
 from oxagen_cli.wiring import open_session
@@ -7,7 +9,7 @@ def status(as_json: Json = False) -> None:
     """Show the workspace, its counts and the hooks."""
     from oxagen_collector.collect import last_report
     from oxagen_collector.hook.amnesia import is_paused
-    from oxagen_collector.install import installed_hooks
+    from oxagen_collector.install import harness_states, installed_hooks
     from oxagen_collector.mirror import mirror_status
     from oxagen_collector.pauses import Pauses
     from oxagen_collector.service.state import service_state
@@ -17,10 +19,11 @@ def status(as_json: Json = False) -> None:
     home = session.home
     collection, mirror, hooks = last_report(home), mirror_status(home), installed_hooks(home)
     service, paused, paused_runs = service_state(home), is_paused(str(home)), Pauses(home).paused_runs()
+    states = harness_states(home)
 
     if as_json:
         host: dict[str, object] = {"collection": collection, "mirror": mirror, "hooks": hooks, "collector": service}
-        host |= {"amnesia": paused, "paused_runs": paused_runs}
+        host |= {"amnesia": paused, "paused_runs": paused_runs, "harnesses": states}
         terminal.print_json({"home": str(home), "workspace": workspace, **dict(counts), **host})
         return
     index = f"{wording.count(mirror.records, 'record')}, built {wording.moment(mirror.built_at)}"
@@ -39,6 +42,7 @@ def status(as_json: Json = False) -> None:
             "Records": f"{counts.records:,} merged",
             "Synced": wording.moment(counts.synced_at),
             "Index": index,
+            "Model": mirror.model or f"none, so keywords only. {mirror.why_no_model or ''}".strip(),
             "Collector": views.describe_service(service),
             "Amnesia": "on" if paused else some_runs,
             "Hooks": views.describe_hooks(hooks),
@@ -46,5 +50,9 @@ def status(as_json: Json = False) -> None:
     )
     terminal.warn_of("Skipped", collection.problems if collection else ())
     terminal.warn_of("Withheld", counts.withheld)
+    for problem in views.harness_problems(states):
+        terminal.warn(problem)
+    if not os.access(home, os.W_OK):
+        terminal.warn(f"{home} is not writable, so the hook repeats records and cannot note its failures.")
     if failure := mirror.last_failure:
         terminal.warn(f"The hook failed at {wording.moment(failure.at)}: {failure.message}")
