@@ -32,6 +32,8 @@ MEMORY_MB = 250
 WARM_QUERY_MS = 25
 COPIES = 10
 BARE = "`python -c pass`"
+# The second leaves out site-packages' start-up code, as the hook does.
+BASELINES = {BARE: ["-c", "pass"], "`python -I -S -c pass`": ["-I", "-S", "-c", "pass"]}
 PROMPT_EVENT = "UserPromptSubmit"
 TOOL_CALLS = (
     *(("Bash", "command", text) for text in ("git status", "ls -la src", "terraform apply", "uv run pytest -x tests")),
@@ -88,13 +90,13 @@ def payload(event: str, fields: dict, checkout: Path) -> bytes:
 
 def time_hooks(hooks: dict[str, list[str]], checkout: Path, rounds: int) -> dict[str, Samples]:
     chance, prompts = random.Random(1), labelled_prompts()
-    samples: dict[str, Samples] = defaultdict(Samples, {BARE: Samples()})
+    samples: dict[str, Samples] = defaultdict(Samples)
     failure = locate_home() / layout.FAILURE
     failure.unlink(missing_ok=True)
     for number in range(rounds):
         events = event_fields(chance, prompts[number % len(prompts)]["prompt"], checkout)
         turns = [(event, hooks[event], payload(event, fields, checkout)) for event, fields in events.items()]
-        turns.append((BARE, [sys.executable, "-c", "pass"], b""))
+        turns += [(name, [sys.executable, *flags], b"") for name, flags in BASELINES.items()]
         # Taking turns, in a new order each round, spreads a busy moment over every case.
         for name, command, text in chance.sample(turns, len(turns)):
             samples[name].add_run(command, text, checkout)
@@ -102,7 +104,7 @@ def time_hooks(hooks: dict[str, list[str]], checkout: Path, rounds: int) -> dict
         sys.exit(f"The hook failed, so its time would mean nothing: {failure.read_text(encoding='utf-8')}")
     if silent := [event for event in events if not samples[event].replies]:
         sys.exit(f"Nothing was served at {', '.join(silent)}, so the time would mean nothing.")
-    return {name: samples[name] for name in (BARE, *events)}
+    return {name: samples[name] for name in (*BASELINES, *events)}
 
 
 @contextmanager
@@ -136,8 +138,8 @@ def hook_rows(report: Report, state: str, samples: dict[str, Samples], most: flo
     for name, got in samples.items():
         ratio = got.median_ms / samples[BARE].median_ms
         met = ratio <= most and got.p99_ms < P99_MS
-        target = "" if name == BARE else report.target(f"{most}×, p99 {P99_MS} ms", met)
-        served = "" if name == BARE else f"{got.replies / len(got.seconds):.0%}"
+        target = "" if name in BASELINES else report.target(f"{most}×, p99 {P99_MS} ms", met)
+        served = "" if name in BASELINES else f"{got.replies / len(got.seconds):.0%}"
         yield state, name, f"{got.median_ms:.1f}", f"{ratio:.2f}", f"{got.p99_ms:.1f}", served, target
 
 
