@@ -11,7 +11,7 @@ from oxagen_collector.hook import layout
 from oxagen_collector.index_files import UNREADABLE, VECTORS
 from oxagen_steering.embedding import Embedder
 from oxagen_steering.errors import Unavailable
-from oxagen_steering.messages.base import Message, Text, storable
+from oxagen_steering.messages.base import Message, Text
 from oxagen_steering.models import ModelFiles
 from oxagen_steering.recall import choosing, vector_file
 from oxagen_steering.recall.build import term_strengths
@@ -86,7 +86,9 @@ class Recaller:
 
     def find(self, lineage: str) -> Record | None:
         with self._index() as index:
-            return next(map(Record.model_validate_json, index.documents(storable(lineage))), None)
+            return next(
+                map(Record.model_validate_json, index.documents(lineage.encode(errors="replace").decode())), None
+            )
 
     def records(self) -> list[Record]:
         with self._index() as index:

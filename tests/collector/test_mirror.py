@@ -8,13 +8,16 @@ from oxagen_collector.hook import layout
 from oxagen_collector.mirror import MirrorStatus, mirror_status, refresh_mirror
 from oxagen_steering.errors import Unavailable
 from oxagen_steering.recall.index import KeywordIndex
+from oxagen_steering.recall.query import PROMPT, Query
 from tests.support.serving import PNPM, MergedOnly, record
 
 PNPM_RECORD = record("pnpm", PNPM)
 
 
 def test_before_the_first_refresh(oxagen_home):
-    assert mirror_status(oxagen_home) == MirrorStatus(records=0, built_at=None, last_failure=None)
+    assert mirror_status(oxagen_home) == MirrorStatus(
+        records=0, built_at=None, last_failure=None, why_no_model="There are no records yet."
+    )
 
 
 def test_the_index_is_built_again_only_when_something_changed(oxagen_home):
@@ -62,7 +65,7 @@ def test_a_prompt_in_flight_finishes_on_the_old_index(oxagen_home):
     refresh_mirror(oxagen_home, MergedOnly(PNPM_RECORD))
     with KeywordIndex(str(oxagen_home / layout.INDEX)) as index:
         refresh_mirror(oxagen_home, MergedOnly())
-        assert [match.path for match in index.search("pnpm", None)] == [PNPM_RECORD.path]
+        assert [hit.path for hit in index.recall(Query(PROMPT, "pnpm"))] == [PNPM_RECORD.path]
 
 
 def test_an_old_failure_is_no_longer_shown(oxagen_home):

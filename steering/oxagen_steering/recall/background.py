@@ -33,6 +33,34 @@ _SMALL_TALK = """
     I need some personal advice
     draft a message to a friend
     what is the difference between these two concepts?
+    explain how this general computer science concept works
+    what does this term mean?
+    which programming language should I learn?
+    help me prepare for a job interview
+    how do I do this on my laptop or phone?
+    which product should I buy?
+    convert these units
+    calculate a percentage
+    write a formula for my spreadsheet
+    give me advice about money and savings
+    I have a question about my health
+    what is the capital of that country?
+    suggest a name for my pet
+    write an email to my manager
+    write a social media post
+    who invented it, and when?
+    a science question
+    what time is it there?
+    summarise our conversation
+    how much longer will you take?
+    stop for now, we'll continue later
+    sorry, ignore that
+    which AI model are you?
+    what's your opinion?
+    ideas for a birthday present
+    how do I fix something around the house?
+    how do I get fit?
+    it worked, well done
 """
 _ROUTINE_WORK = """
     fix the bug

@@ -57,6 +57,7 @@ def build_index(
         "configuration": describe_configuration(workspace, settings),
         "built_at": time.time(),
         "records": len(records),
+        "own_records": sum(bool(record.agents) for record in records),
         "repositories": " ".join(workspace.repos),
         "personal": workspace.personal,
         "max_records": min(settings.max_records, _LARGEST_INTEGER),

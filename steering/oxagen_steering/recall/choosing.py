@@ -1,6 +1,6 @@
 """From a ranking to the few records that are served."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from oxagen_steering.recall.block import fit_budget
 from oxagen_steering.recall.loaded import LoadedText
@@ -18,6 +18,7 @@ ALREADY_LOADED = "already in an instruction file"
 NO_ROOM = "over the token budget"
 
 _SHARED_TERMS = 0.7
+_NEAR_MISSES = 3
 # Bounds the work when a great many candidates repeat each other or apply to other paths.
 _MOST_EXAMINED = 4 * CANDIDATES
 
@@ -39,41 +40,42 @@ def hits(candidates: Iterable[Candidate]) -> list[Hit]:
     ]
 
 
-def shortlist(ranking: Ranking, load: Callable[[int], Stored], paths: list[tuple[str, bool]]) -> list[Candidate]:
-    """The candidates that score enough, an agent's own first, then the best few that do not."""
-    candidates, weak, needed = [], 0, None
-    for number in ranking.best_first()[:_MOST_EXAMINED]:
-        candidate = Candidate(load(number), ranking.scores[number])
-        candidates.append(candidate)
+def shortlist(
+    ranking: Ranking, load: Callable[[int], Stored], paths: list[tuple[str, bool]], own_records: int
+) -> Iterator[Candidate]:
+    """The candidates in order, each read only when asked for. Numbers below `own_records` are an agent's own."""
+    scores, numbers = ranking.scores, ranking.best_first()[:_MOST_EXAMINED]
+    best = next((scores[number] for number in numbers if not _is_for_other_paths(load(number), paths)), 0)
+    needed = max(ranking.least, ranking.share * best) if best >= 1 else 1
+    for number in sorted(numbers, key=lambda number: number >= own_records or scores[number] < needed):
+        candidate = Candidate(load(number), scores[number])
         if _is_for_other_paths(candidate.record, paths):
             candidate.verdict = OTHER_PATHS
-        elif candidate.score < (needed or 1):
+        elif candidate.score < needed:
             candidate.verdict = TOO_WEAK
-            if (weak := weak + 1) == 3:
-                break
-        elif needed is None:
-            needed = max(ranking.least, ranking.share * candidate.score)
-    return sorted(candidates, key=lambda each: not (each.record.own and each.verdict == SERVED))
+        yield candidate
 
 
 def keep_distinct(
-    candidates: list[Candidate], most: int, asked: Iterable[str], mean_alike: Callable[[int, int], bool] | None = None
-) -> None:
-    """Keep the first `most` that add something. A near-duplicate does if it alone has one of the `asked` terms."""
+    candidates: Iterable[Candidate], most: int, asked: list[str], mean_alike: Callable[[int, int], bool] | None
+) -> list[Candidate]:
+    """Keep the first `most` that add something, and look a little further to explain what lost."""
+    seen: list[Candidate] = []
     kept: list[Stored] = []
-    for candidate in _standing(candidates):
-        record = candidate.record
-        if len(kept) >= most:
-            candidate.verdict = OUTRANKED
-            continue
-        matched = record.terms.intersection(asked)
-        rivals = [other for other in kept if matched <= other.terms]
-        if any(
-            _read_alike(record, other) or (mean_alike and mean_alike(record.number, other.number)) for other in rivals
-        ):
-            candidate.verdict = REPEATS
-        else:
-            kept.append(record)
+    misses = 0
+    for candidate in candidates:
+        seen.append(candidate)
+        if candidate.verdict == SERVED:
+            if len(kept) >= most:
+                candidate.verdict = OUTRANKED
+            elif any(_repeats(candidate.record, other, asked, mean_alike) for other in kept):
+                candidate.verdict = REPEATS
+            else:
+                kept.append(candidate.record)
+        misses += candidate.verdict in (TOO_WEAK, OUTRANKED)
+        if misses == _NEAR_MISSES:
+            break
+    return seen
 
 
 def leave_out_known(candidates: list[Candidate], query: Query) -> None:
@@ -99,9 +101,14 @@ def _standing(candidates: Iterable[Candidate]) -> list[Candidate]:
     return [candidate for candidate in candidates if candidate.verdict == SERVED]
 
 
-def _read_alike(one: Stored, other: Stored) -> bool:
-    shared = len(one.terms & other.terms)
-    return one.wording == other.wording or shared > _SHARED_TERMS * len(one.terms | other.terms)
+def _repeats(record: Stored, kept: Stored, asked: list[str], mean_alike: Callable[[int, int], bool] | None) -> bool:
+    """However alike they are, a record that alone has one of the prompt's terms adds something."""
+    if not record.terms.intersection(asked) <= kept.terms:
+        return False
+    shared = len(record.terms & kept.terms)
+    if record.wording == kept.wording or shared > _SHARED_TERMS * len(record.terms | kept.terms):
+        return True
+    return mean_alike is not None and mean_alike(record.number, kept.number)
 
 
 def _is_for_other_paths(record: Stored, paths: list[tuple[str, bool]]) -> bool:

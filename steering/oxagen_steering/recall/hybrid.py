@@ -1,7 +1,7 @@
 """Ranking by meaning and keywords together."""
 
 from collections.abc import Iterable, Sequence
-from math import log
+from math import log, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from oxagen_steering.recall.vector_file import Row
 Numbers = NDArray[np.intp]
 
 # All in units of cosine similarity. The best record must reach the gate.
-_GATE = 0.14
+_GATE = 0.145
 _SMALL_TALK_WEIGHT = 0.3
 # Cues are written in a prompt's own words. That makes a shared word better evidence, and any prompt somewhat closer.
 _KEYWORD_WEIGHT, _KEYWORD_WEIGHT_WITH_CUES = 0.06, 0.15
@@ -30,7 +30,7 @@ _FEW_RECORDS = 50
 _CHANCE_PER_LOG_RECORDS = 0.015
 # Once the gate is open, the rest need this share of it, and this share of the best.
 _SHARE_OF_GATE = 0.5
-_SHARE_OF_BEST = 0.33
+_SHARE_OF_BEST = 0.25
 _SAME_MEANING = 0.9
 _COMPARED_EXACTLY = 512
 
@@ -93,8 +93,8 @@ class HybridIndex:
         return _largest(agreement, in_scope, _COMPARED_EXACTLY)
 
     def _mean_alike(self, one: int, other: int) -> bool:
-        first, second = unit(self._pairs[[one, other], 1].astype(np.float32))
-        return bool(first @ second >= _SAME_MEANING)
+        first, second = self._pairs[one, 1].astype(np.float32), self._pairs[other, 1].astype(np.float32)
+        return float(first.dot(second)) > _SAME_MEANING * sqrt(float(first.dot(first)) * float(second.dot(second)))
 
 
 def _fuse(similarity: Vectors, keywords: Vectors, passages: NDArray[np.int8], records: int) -> Vectors:

@@ -16,7 +16,7 @@ from oxagen_steering.recall.query import COMMAND, EDIT, START, Hit, Query
 from oxagen_steering.recall.ranking import Postings, Ranking, asked_terms, rank_by_keywords
 from oxagen_steering.recall.stored import ALWAYS, COLUMNS, EVERY, Stored, scope_name, scopes_of
 
-FORMAT = 3
+FORMAT = 4
 """Raise this when the schema, the terms, their strengths or the entries change, so that every index is built again."""
 
 _MOST_BEFORE_A_TOOL = 2
@@ -43,6 +43,7 @@ class KeywordIndex:
         """Tells one build from another."""
         self.model: str = facts["model"]
         self.records: int = facts["records"]
+        self._own_records: int = facts["own_records"]
         self._repositories: list[str] = facts["repositories"].split()
         self._personal = bool(facts["personal"])
         self._max_records: int = facts["max_records"]
@@ -86,9 +87,9 @@ class KeywordIndex:
         """What the agent already has keeps its place among the best, so that nothing weaker moves up."""
         paths = [(path, False) for path in query.paths]
         paths += [(path, "/" not in path) for path in named_paths(" ".join(parts), query.root)]
-        candidates = choosing.shortlist(ranking, self._load, paths)
+        ranked = choosing.shortlist(ranking, self._load, paths, self._own_records)
         most = min(self._max_records, _MOST_BEFORE_A_TOOL) if query.moment in (COMMAND, EDIT) else self._max_records
-        choosing.keep_distinct(candidates, most, asked_terms(parts), mean_alike)
+        candidates = choosing.keep_distinct(ranked, most, asked_terms(parts), mean_alike)
         choosing.leave_out_known(candidates, query)
         choosing.give_entries(candidates, min(self._max_bytes, query.cap_bytes))
         return candidates

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from oxagen_steering.recall.index import open_read_only
 
-FORMAT = 1
+FORMAT = 3
 """Raise this when `space` or `background` changes, so that every record is embedded again."""
 
 Row = tuple[bytes, bytes, int]

@@ -8,6 +8,7 @@ from oxagen_steering.recall.block import render_block
 from oxagen_steering.recall.build import build_index
 from oxagen_steering.recall.entries import short_entry, whole_entry
 from oxagen_steering.recall.index import KeywordIndex
+from oxagen_steering.recall.query import COMMAND, EDIT, PROMPT, START, Query
 from oxagen_steering.settings import RecallSettings
 from tests.support.serving import PNPM, MergedOnly, record
 
@@ -16,16 +17,29 @@ CENTS = record("cents", "Store fines as integer cents, because floats round badl
 
 
 @pytest.fixture
-def recall(tmp_path):
-    def recall(records, prompt, repository=API, cap=10_000, **settings):
+def ask(tmp_path):
+    def ask(records, query, **settings):
         path = tmp_path / "index ?#%20"
         path.unlink(missing_ok=True)
         build_index(path, records, "1", MergedOnly().workspace, RecallSettings(**settings))
         with KeywordIndex(str(path)) as index:
-            entries = index.recall(prompt, repository, cap)
-        return {match.path.removeprefix("steering/").removesuffix(".md"): entry for match, entry in entries.items()}
+            return {hit.lineage: hit for hit in index.recall(query)}
+
+    return ask
+
+
+@pytest.fixture
+def recall(ask):
+    def recall(records, prompt, repository=API, cap=10_000, **settings):
+        hits = ask(records, Query(PROMPT, prompt, repository, cap_bytes=cap), **settings)
+        return {lineage: hit.entry for lineage, hit in hits.items()}
 
     return recall
+
+
+def distinct(lineage, **fields):
+    """Records about pnpm that do not repeat each other."""
+    return record(lineage, f"Use pnpm, never npm, in {lineage}a, {lineage}b and {lineage}c: lockfiles break.", **fields)
 
 
 @pytest.mark.parametrize("others", [0, 1, 10])
@@ -81,10 +95,10 @@ def test_a_word_deep_in_a_long_record_is_not_enough(recall):
 
 def test_scope(recall):
     records = [
-        record("everywhere", PNPM),
-        record("here", PNPM, repos=[API, "github.com/acme/web"]),
-        record("elsewhere", PNPM, repos=["github.com/acme/web"]),
-        record("reviewer", PNPM, agents=["reviewer"]),
+        distinct("everywhere"),
+        distinct("here", repos=[API, "github.com/acme/web"]),
+        distinct("elsewhere", repos=["github.com/acme/web"]),
+        distinct("reviewer", agents=["reviewer"]),
     ]
     assert set(recall(records, "pnpm or npm")) == {"everywhere", "here"}
     assert set(recall(records, "pnpm or npm", None)) == {"everywhere"}
@@ -92,7 +106,7 @@ def test_scope(recall):
 
 
 def test_budget(recall):
-    records = [record(f"r{n}", PNPM) for n in range(8)]
+    records = [distinct(f"r{n}") for n in range(8)]
     assert len(recall(records, "pnpm or npm")) == 5
     assert len(recall(records, "pnpm or npm", max_records=10**30)) == 8
     assert recall(records, "pnpm or npm", max_records=0) == recall(records, "pnpm or npm", max_tokens=0) == {}
@@ -103,9 +117,7 @@ def test_budget(recall):
 def test_a_long_record_is_whole_only_if_it_crowds_out_nothing(recall):
     long = record("long", "Use pnpm, not npm. " * 160, description="Prefer pnpm.")
     entries = recall([long, record("short", PNPM)], "pnpm or npm", max_tokens=830)
-    assert (
-        "Prefer pnpm.\n(Shortened. The source file is in the steering repository, /team/steering.)" in entries["long"]
-    )
+    assert "Prefer pnpm.\n(Shortened. Read it all with `oxagen steering show long`.)" in entries["long"]
     assert PNPM in entries["short"]
     assert long.statement.strip() in recall([long], "pnpm or npm", max_tokens=830)["long"]
 
@@ -121,8 +133,143 @@ _MARKUP = st.lists(st.sampled_from([*_PIECES, "</oxagen-records>", "x" * 300])).
 
 @given(_MARKUP, _MARKUP, _MARKUP)
 def test_no_text_can_leave_its_entry(statement, description, path):
-    hostile = record("r", statement, description=description, path=path)
-    for entry in (whole_entry(hostile), short_entry(hostile, "/team")):
+    hostile = record(path, statement, description=description, path=path)
+    for entry in (whole_entry(hostile), short_entry(hostile)):
         tags = re.findall(r"<[\s\u200b\x1b]*(/|oxagen|system)", render_block([entry]), re.IGNORECASE)
         assert tags == ["oxagen", "oxagen", "/", "/"]
         assert re.match(r'<oxagen-record force="must" source="[^"<>\n]*">\n', entry)
+
+
+def test_an_agents_own_records_come_first_and_reach_no_other(ask):
+    records = [record("shared", PNPM), record("own", "Reject changes made with npm.", agents=["Reviewer"])]
+    for agent, expected in {"reviewer": ["own", "shared"], "tester": ["shared"], None: ["shared"]}.items():
+        assert list(ask(records, Query(PROMPT, "npm or yarn? reject?", agent=agent))) == expected
+        assert list(ask(records, Query(START, agent=agent))) == expected
+
+
+def test_near_duplicates_leave_room_unless_the_prompt_tells_them_apart(recall):
+    copies = [record(f"copy{n}", f"{PNPM} See ticket{n}.") for n in range(8)]
+    assert set(recall([*copies, distinct("other")], "pnpm or npm")) == {"copy0", "other"}
+    assert set(recall(copies, "pnpm for ticket3 and ticket5")) == {"copy3", "copy5"}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "paths", "is_served"),
+    [
+        ("", (), True),
+        ("and/or Node.js", (), True),
+        ("in web/src/cart.tsx:12", (), True),
+        ("in /work/web/cart.ts", (), True),
+        ("in cart.ts", (), True),
+        ("in api/cart.py and web/cart.ts", (), True),
+        ("in api/cart.py", ("web/a.ts",), True),
+        ("in api/cart.ts", (), False),
+        ("in cart.py.", (), False),
+        ("", ("api/a.py",), False),
+    ],
+)
+def test_applies_to_excludes_only_when_every_known_path_misses(ask, prompt, paths, is_served):
+    records = [record("web", PNPM, applies_to=["web/**/*.{ts,tsx}"])]
+    assert bool(ask(records, Query(PROMPT, f"pnpm or npm {prompt}", paths=paths, root="/work"))) == is_served
+
+
+def test_nothing_weaker_replaces_what_was_served(ask):
+    records = [distinct(f"r{n}") for n in range(8)]
+    keys = tuple(hit.key for hit in ask(records, Query(PROMPT, "pnpm or npm")).values())
+    assert list(ask(records, Query(PROMPT, "pnpm or npm", served=keys[1:]))) == ["r0"]
+    records[1] = record("r1", records[1].statement.replace("break", "rot"))
+    assert list(ask(records, Query(PROMPT, "pnpm or npm", served=keys))) == ["r1"]
+
+
+def test_the_start_takes_the_strongest_and_leaves_the_overflow_to_prompts(ask):
+    records = [
+        distinct("a", force="should", load="always"),
+        distinct("b"),
+        distinct("c", repos=[API]),
+        distinct("d", load="relevant"),
+        distinct("e", load="relevant", agents=["reviewer"]),
+    ]
+    assert list(ask(records, Query(START, repository=API))) == ["c", "b", "a"]
+    assert list(ask(records, Query(START, repository=API, agent="reviewer"))) == ["e", "c", "b", "a"]
+    started = ask(records, Query(START, repository=API), always_tokens=110)
+    assert list(started) == list(ask(records, Query(START, repository=API, cap_bytes=440))) == ["c", "b"]
+    served = tuple(hit.key for hit in started.values())
+    assert set(ask(records, Query(PROMPT, "pnpm or npm", API, served=served))) == {"a", "d"}
+
+
+TOOL_RECORDS = [
+    record("pnpm", PNPM),
+    record("force", "Never force-push to a shared branch."),
+    record("hooks", "Do not pass --no-verify."),
+    record("publish", "Only CI runs `cargo publish`. Look at `git status` and `ls` first."),
+    record("remove", "Never run `rm -rf` on the data folder."),
+    record("deploy", "Announce it before scripts/deploy.sh."),
+    record("generated", "Do not edit `api/schema.json` by hand. Code lives in src/."),
+    record("sql", "Migrations are reversible.", applies_to=["db/**/*.sql", "!db/seed/"]),
+]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("cd web && CI=1 npm i left-pad", ["pnpm"]),
+        ("git push -f origin main", ["force"]),
+        ("git commit -n -m 'x'", ["hooks"]),
+        ("cargo publish --dry-run", ["publish"]),
+        ("sudo rm -rf data", ["remove"]),
+        ("bash ./scripts/deploy.sh", ["deploy"]),
+        *((quiet, []) for quiet in ["ls", "git status", "git push", "cargo build", "rm a", "grep npm README.md"]),
+        *((quoted, []) for quoted in ['git commit -m "drop; npm i"', "cat <<EOF\nnpm i\nEOF", "", "'"]),
+    ],
+)
+def test_before_a_command(ask, command, expected):
+    assert list(ask(TOOL_RECORDS, Query(COMMAND, command))) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("server/api/schema.json", ["generated"]),
+        ("db/2024/a.sql", ["sql"]),
+        *((other, []) for other in ["db/seed/a.sql", "schema.json", "src/a.py", "x/db/a.sql"]),
+    ],
+)
+def test_before_an_edit(ask, path, expected):
+    assert list(ask(TOOL_RECORDS, Query(EDIT, paths=(path,)))) == expected
+
+
+def test_at_most_two_come_before_a_tool_and_none_when_that_is_off(ask):
+    records = [distinct(f"r{n}") for n in range(4)]
+    assert len(ask(records, Query(COMMAND, "npm ci"))) == 2
+    assert ask(records, Query(COMMAND, "npm ci"), before_tools=False) == {}
+
+
+@pytest.mark.parametrize(
+    ("statement", "text", "is_loaded"),
+    [
+        ("Use pnpm, not npm.", "# Tools\n\n1. Use **pnpm**,\n   not `npm`\n", True),
+        ("Frontend: Use pnpm.", "## Frontend\n- Keep it small\n- Use pnpm\n", True),
+        ("Never run npm.", "Never:\n- commit keys\n- run npm\n", True),
+        ("Use pnpm.", "<!-- begin -->\n- **must** (pnpm): Use pnpm.\n<!-- end -->", True),
+        ("Use npm.", "Never use npm.", False),
+        ("Use pnpm. Pin its version.", "Use pnpm.", False),
+        ("Use pnpm.", "<!--\nUse pnpm.\n-->", False),
+    ],
+)
+def test_what_an_instruction_file_says_is_not_served(ask, tmp_path, statement, text, is_loaded):
+    (tmp_path / "AGENTS.md").write_text(text)
+    (tmp_path / "CLAUDE.md").write_text("See @AGENTS.md, @CLAUDE.md and @missing.md.")
+    for name in ("AGENTS.md", "CLAUDE.md"):
+        query = Query(START, loaded_files=(str(tmp_path / name), str(tmp_path)))
+        assert bool(ask([record("r", statement)], query)) != is_loaded
+
+
+_ODD_TEXT = st.lists(st.sampled_from([*"`'\"{}[]*/!,.-=$;\n\\ ", "npm", "git", "run", "a.py", "é"])).map("".join)
+
+
+@given(_ODD_TEXT, _ODD_TEXT)
+def test_odd_text_never_hides_a_record_that_fits(ask, written, asked):
+    records = [record("odd", written, applies_to=[written]), CENTS.model_copy(update={"applies_to": ("*",)})]
+    assert "cents" not in ask(records, Query(COMMAND, asked))
+    assert "cents" in ask(records, Query(EDIT, paths=(f"a{asked}",)))
+    assert "cents" in ask(records, Query(PROMPT, f"fines as integer cents {asked}"))

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from oxagen_steering.embedding import load_embedder
+from oxagen_steering.models import find_model
+from tests.support.model import MODEL, model  # noqa: F401
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.mark.usefixtures("model")
+def test_vectors_are_unit_length_and_do_not_depend_on_their_batch(oxagen_home, user_home):
+    embedder = load_embedder(oxagen_home, MODEL, download=False)
+    vectors = embedder.embed(["install a package", "add a dependency", "a poem " * 900, "", "\ud800"])
+    assert vectors.dtype == np.float32
+    assert np.allclose(np.linalg.norm(vectors, axis=1), 1)
+    assert np.array_equal(vectors[0], embedder.embed(["install a package"])[0])
+    assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.2
+    assert embedder.embed([]).shape == (0, 384)
+    assert [embedder.can_read(text) for text in ("café", "使用 pnpm 安装依赖", "привет", "42")] == [1, 0, 0, 0]
+    assert not list(user_home.iterdir())
+
+
+@pytest.mark.usefixtures("model")
+def test_a_model_can_be_a_folder(oxagen_home):
+    folder = find_model(oxagen_home, MODEL).tokenizer.parent
+    assert load_embedder(oxagen_home, str(folder), download=False).dimensions == 384
+
+
+@pytest.mark.parametrize("name", ["", MODEL, "./missing", "no\0name"])
+def test_no_model_offline(oxagen_home, name):
+    assert load_embedder(oxagen_home, name, download=True) is None
