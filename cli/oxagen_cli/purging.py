@@ -27,7 +27,7 @@ _PATTERNS = (
     "host-id",
     "index.draft",
     "model-failure.txt",
-    "models",
+    "model-cache",
     "vectors.draft",
     "vectors.sqlite",
     "vectors.sqlite.lock",

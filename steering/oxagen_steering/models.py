@@ -12,7 +12,7 @@ from pathlib import Path
 
 from oxagen_steering.errors import Unavailable
 
-FOLDER = "models"
+FOLDER = "model-cache"
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _ANSWER_SECONDS = 4

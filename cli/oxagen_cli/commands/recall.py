@@ -145,11 +145,18 @@ def _print(considered: list[Considered], recaller: Recaller, query: Query, expla
     if explain:
         for each in _near_misses(considered):
             terminal.say(f"Left out, {each.verdict}: {each.record.lineage}{_evidence(each)}")
-        method = f"keywords and {recaller.model}" if recaller.model else "keywords only (`oxagen status` says why)"
-        terminal.suggest(f"Ranked by {method}. Nothing is served unless the best score reaches 1.")
+        terminal.suggest(f"{_method(recaller.model)} Nothing is served unless the best score reaches 1.")
     if query.repository is None and not served:
         terminal.suggest("Outside a checkout, only workspace-wide records apply. `--repo REPO` asks in a repository.")
 
 
 def _evidence(each: Considered) -> str:
     return f", score {each.score:.2f}" + (f", keywords: {' '.join(each.keywords)}" if each.keywords else "")
+
+
+def _method(model: str | None) -> str:
+    from oxagen_collector.mirror import mirror_status
+
+    if model:
+        return f"Ranked by keywords and {model}."
+    return f"Ranked by keywords only. {mirror_status(locate_home()).why_no_model or 'The model could not be loaded.'}"

@@ -23,7 +23,7 @@ _GATE = 0.145
 _SMALL_TALK_WEIGHT = 0.3
 # Cues are written in a prompt's own words. That makes a shared word better evidence, and any prompt somewhat closer.
 _KEYWORD_WEIGHT, _KEYWORD_WEIGHT_WITH_CUES = 0.06, 0.15
-_CUES_HANDICAP = 0.08
+_CUES_HANDICAP = 0.095
 _MOST_KEYWORD_SCORE = 3
 # The best of many unrelated records is closer than the best of a few.
 _FEW_RECORDS = 50
