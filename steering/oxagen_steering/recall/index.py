@@ -5,7 +5,7 @@ within the prompt's scope, and it reads one row a term however many records hold
 """
 
 import os
-import sqlite3
+from _sqlite3 import DatabaseError, Error, connect  # The `sqlite3` package would bring in `datetime`.
 from collections.abc import Callable
 
 from oxagen_steering.recall import choosing
@@ -15,6 +15,10 @@ from oxagen_steering.recall.prompts import meaningful_parts, named_paths
 from oxagen_steering.recall.query import COMMAND, EDIT, START, Hit, Query
 from oxagen_steering.recall.ranking import Postings, Ranking, asked_terms, rank_by_keywords
 from oxagen_steering.recall.stored import ALWAYS, COLUMNS, EVERY, Stored, scope_name, scopes_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 FORMAT = 4
 """Raise this when the schema, the terms, their strengths or the entries change, so that every index is built again."""
@@ -31,9 +35,9 @@ class KeywordIndex:
         self._database = open_read_only(path)
         try:
             if self._database.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
-                raise sqlite3.DatabaseError("it is empty, or another version of Oxagen built it")
+                raise DatabaseError("it is empty, or another version of Oxagen built it")
             facts = dict(self._database.execute("SELECT name, value FROM facts"))
-        except sqlite3.Error:
+        except Error:
             self.close()
             raise
         self.revision: str = facts["revision"]
@@ -148,11 +152,11 @@ class KeywordIndex:
         return Stored(self._database.execute(f"SELECT {COLUMNS} FROM records WHERE number = ?", (number,)).fetchone())
 
 
-def open_read_only(path: str) -> sqlite3.Connection:
+def open_read_only(path: str) -> "Connection":
     """For a file that is replaced whole. Threads may share the connection if they take turns."""
     escaped = os.path.abspath(path).replace(os.sep, "/").replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     uri = f"file://{'' if escaped.startswith('/') else '/'}{escaped}?mode=ro&immutable=1"
-    return sqlite3.connect(uri, uri=True, check_same_thread=False)
+    return connect(uri, uri=True, check_same_thread=False)
 
 
 def _marks(values: list[str]) -> str:
