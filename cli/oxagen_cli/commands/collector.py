@@ -19,8 +19,7 @@ def run() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("oxagen_collector").setLevel(logging.INFO)
     with open_session() as session:
-        session.refresh_mirror()
-    run_service(session.home)
+        run_service(session.home, session.curator)
 
 
 def status(as_json: Json = False) -> None:

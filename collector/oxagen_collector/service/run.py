@@ -12,10 +12,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from oxagen_collector.mirror import refresh_mirror
 from oxagen_collector.recaller import Recaller
 from oxagen_collector.service.server import listening
 from oxagen_collector.service.state import ServiceState
 from oxagen_steering.errors import OxagenError, Refused
+from oxagen_steering.interface import Curator
 from oxagen_steering.recall.query import PROMPT, Query
 
 LOCK = "collector.lock"
@@ -49,14 +51,23 @@ class Answers:
         return self.recall({"moment": PROMPT}) is not None
 
 
-def run_service(home: Path) -> None:
+def run_service(home: Path, curator: Curator) -> None:
     with _only_instance(home), _stop_signal() as stop, closing(Recaller(home)) as recaller:
         answers = Answers(recaller)
         with listening(home, {"recall": answers.recall, "status": answers.status}):
-            log.info("Serving records (%s).", recaller.model or "keywords only")
+            log.info("Serving records.")
+            # Aside, since embedding many records takes a while and keywords can be served meanwhile.
+            threading.Thread(target=_refresh, args=(home, curator), name="mirror", daemon=True).start()
             while not stop.wait(_WARMING_SECONDS):
                 answers.warm_up()
     log.info("Stopped.")
+
+
+def _refresh(home: Path, curator: Curator) -> None:
+    try:
+        refresh_mirror(home, curator)
+    except OxagenError as error:
+        log.warning("%s", error)
 
 
 @contextmanager
