@@ -103,6 +103,7 @@ memories = Table(
     # The last collection of new text, use or decision. Age is counted from here.
     Column("active_at", Moment, nullable=False),
     Column("record", Text),
+    Column("imported_by", Text),
     Column("path", Text, nullable=False),
     Column("name", Text),
     Column("description", Text),
