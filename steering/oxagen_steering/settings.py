@@ -2,6 +2,7 @@
 
 import tomllib
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -33,12 +34,23 @@ class RecallSettings(Section):
     before_tools: bool = Field(default=True, description="Serve a record before a command or edit that it concerns")
 
 
+class JudgeSettings(Section):
+    backend: Literal["auto", "local", "nli", "claude"] = Field(
+        default="auto", description="Who compares statements: auto (nli if installed, else local), local, nli or claude"
+    )
+    model: str = Field(
+        default="cross-encoder/nli-deberta-v3-xsmall",
+        description="The nli judge's model: a Hugging Face name or a folder",
+    )
+
+
 class Settings(Section):
     person: str | None = Field(
         default=None, description="Your name in pull requests and dismissals; default: git's user.name"
     )
     collect: CollectSettings = Field(default_factory=CollectSettings)
     recall: RecallSettings = Field(default_factory=RecallSettings)
+    judge: JudgeSettings = Field(default_factory=JudgeSettings)
 
 
 def load_settings(home: Path) -> Settings:
