@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from oxagen_collector.install import Change, HarnessState
     from oxagen_collector.service.state import ServiceState
     from oxagen_steering.messages.proposals import ProposedRecord, PullRequestSummary, Skipped
+    from oxagen_steering.messages.usage import Usage
     from oxagen_steering.messages.workspace import SyncReport, Workspace
     from oxagen_steering.record import RecordFields
 
@@ -65,6 +66,15 @@ def how_to_merge(pull_request: PullRequestSummary) -> str:
 def warn_of_skipped(skipped: Iterable[Skipped]) -> None:
     for memory in skipped:
         terminal.warn(f"Skipped {memory.id}: {memory.reason}")
+
+
+def report_usage(usage: Usage | None) -> None:
+    if usage is not None:
+        cached = f", {wording.count(usage.cached, 'answer')} from the cache" if usage.cached else ""
+        with terminal.aside(as_json=True):
+            terminal.say(
+                f"Claude ({usage.model}): {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out{cached}."
+            )
 
 
 def report_sync(report: SyncReport, as_json: bool) -> None:

@@ -2,17 +2,8 @@
 
 import re
 
-from oxagen_steering.messages.base import Message
-from oxagen_steering.vocabulary import Effect, Force, Kind
-
-
-class Classification(Message):
-    kind: Kind
-    force: Force
-    force_words: str | None = None
-    effect: Effect | None = None
-    reason: str
-
+from oxagen_steering.classify.model import Classification, Subject
+from oxagen_steering.vocabulary import Force
 
 _FORCE_WORDS: tuple[tuple[Force, re.Pattern[str]], ...] = (
     ("must", re.compile(r"\b(?:must(?: not| never)?|never|always)\b", re.IGNORECASE)),
@@ -23,8 +14,8 @@ _FORCE_WORDS: tuple[tuple[Force, re.Pattern[str]], ...] = (
 _FORBIDDING = re.compile(r"never|must n|do not|don['’]t", re.IGNORECASE)
 
 
-def classify(statement: str) -> Classification:
-    lead = statement.partition("**Why")[0].strip()
+def classify(statement: str | Subject) -> Classification:
+    lead = (statement if isinstance(statement, str) else statement.statement).partition("**Why")[0].strip()
     for force, pattern in _FORCE_WORDS:
         if found := pattern.search(lead):
             words = found[0]
