@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 VECTORS = "vectors.sqlite"
-MODEL_FAILURE = "model-failure.txt"
 UNREADABLE = (sqlite3.Error, KeyError, AttributeError, TypeError, ValueError)
 """Damage to the index can also show as a missing fact, or one of the wrong type."""
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,10 +11,17 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from oxagen_collector.hook import layout
-from oxagen_collector.index_files import MODEL_FAILURE, VECTORS, replacing
+from oxagen_collector.index_files import VECTORS, replacing
 from oxagen_steering.errors import Unavailable
-from oxagen_steering.files import write_atomically
-from oxagen_steering.models import ModelFiles, fetch_model, find_model, why_not_fetched
+from oxagen_steering.models import (
+    MODEL_FAILURE,
+    ModelFiles,
+    find_model,
+    last_failure,
+    obtain_model,
+    remember_failure,
+    why_not_fetched,
+)
 from oxagen_steering.recall import vector_file
 from oxagen_steering.recall.index import KeywordIndex
 from oxagen_steering.recall.passages import passages
@@ -27,7 +33,6 @@ if TYPE_CHECKING:
 
 Progress = Callable[[str, int, int], None]
 
-_RETRY_MINUTES = 30
 # Vectors are saved this often, so an interrupted run loses little.
 _RECORDS_PER_SAVE = 2000
 _RECORDS_PER_BATCH = 64
@@ -56,7 +61,7 @@ def model_state(home: Path) -> tuple[str | None, str | None]:
     if facts and Path(facts.weights).exists():
         return facts.model, None
     _, name, _ = _index_state(home)
-    failure, _ = _last_failure(home, name)
+    failure, _ = last_failure(home, name)
     refusal = None if find_model(home, name) else why_not_fetched(name)
     return None, refusal or failure or "The records are not embedded yet; `oxagen sync` does that."
 
@@ -81,7 +86,7 @@ def _catch_up(home: Path, stamp: str, name: str, records: int, progress: Progres
             (home / MODEL_FAILURE).unlink(missing_ok=True)
     except Unavailable as error:
         path.unlink(missing_ok=True)
-        write_atomically(home / MODEL_FAILURE, f"{name}\n{error.cause} {error.next_step}".encode(errors="replace"))
+        remember_failure(home, name, error)
 
 
 def _model_files(home: Path, name: str, old: VectorFacts | None, progress: Progress) -> ModelFiles | None:
@@ -90,20 +95,7 @@ def _model_files(home: Path, name: str, old: VectorFacts | None, progress: Progr
     # A process with another HF_HOME may have found it.
     if old and old.model == name and Path(old.weights).is_file() and Path(old.tokenizer).is_file():
         return ModelFiles(Path(old.tokenizer), Path(old.weights))
-    _, failed_at = _last_failure(home, name)
-    if why_not_fetched(name) or 0 <= time.time() - failed_at < _RETRY_MINUTES * 60:
-        return None
-    progress("Downloading the embedding model", 0, 0)
-    return fetch_model(home, name)
-
-
-def _last_failure(home: Path, name: str) -> tuple[str | None, float]:
-    path = home / MODEL_FAILURE
-    try:
-        failed, _, reason = path.read_text(encoding="utf-8", errors="replace").partition("\n")
-        return (reason, path.stat().st_mtime) if failed == name else (None, 0)
-    except OSError:
-        return None, 0
+    return obtain_model(home, name, lambda: progress("Downloading the embedding model", 0, 0))
 
 
 def _embed_missing(home: Path, files: ModelFiles, facts: VectorFacts, progress: Progress) -> None:

@@ -1,15 +1,23 @@
 """What every operation needs: whose request it is, in which workspace, and when."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, select
 
 from oxagen_curator.store.database import Database
 from oxagen_curator.store.schema import workspaces
+from oxagen_steering.errors import Unavailable
 from oxagen_steering.messages.workspace import Workspace
+from oxagen_steering.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from oxagen_steering.embedding import Embedder
+    from oxagen_steering.judge.protocol import Judge
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,32 @@ class Context:
     workspace_id: str
     person: str
     now: Callable[[], datetime]
+    _embedders: dict[str, "Embedder"] = field(default_factory=dict, repr=False, compare=False)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.home)
+
+    @cached_property
+    def judge(self) -> "Judge":
+        from oxagen_steering.judge.choose import open_judge
+
+        return open_judge(self.home, self.settings)
+
+    @property
+    def embedder(self) -> "Embedder | None":
+        """Downloaded at first need. None is not kept, so that a process that runs for long gains the model later."""
+        from oxagen_steering.models import obtain_model, remember_failure
+
+        name = self.settings.recall.model
+        try:
+            if name not in self._embedders and (files := obtain_model(self.home, name)):
+                from oxagen_steering.embedding import Embedder
+
+                self._embedders[name] = Embedder(name, files)
+        except Unavailable as error:
+            remember_failure(self.home, name, error)
+        return self._embedders.get(name)
 
     def workspace(self, connection: Connection) -> Workspace:
         row = connection.execute(select(workspaces).where(workspaces.c.id == self.workspace_id)).one()

@@ -7,16 +7,21 @@ retries, and keeps that client out of the collector's memory.
 import os
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from oxagen_steering.errors import Unavailable
+from oxagen_steering.files import write_atomically
 
 FOLDER = "model-cache"
+MODEL_FAILURE = "model-failure.txt"
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _ANSWER_SECONDS = 4
 _DOWNLOAD_SECONDS = 180
+_RETRY_MINUTES = 30
 _NEXT_STEP = "Check the network, or name a folder with `oxagen config recall.model FOLDER`."
 
 
@@ -62,6 +67,31 @@ def fetch_model(home: Path, name: str) -> ModelFiles:
         return files
     cause = done.stdout.decode(errors="replace").strip().rstrip(".") or "the download failed"
     raise Unavailable(f"The model {name} could not be downloaded: {cause}.", _NEXT_STEP)
+
+
+def obtain_model(home: Path, name: str, before_download: Callable[[], None] = lambda: None) -> ModelFiles | None:
+    """Downloads a missing model, unless that is ruled out or `remember_failure` was called a short while ago."""
+    if files := find_model(home, name):
+        return files
+    _, failed_at = last_failure(home, name)
+    if why_not_fetched(name) or 0 <= time.time() - failed_at < _RETRY_MINUTES * 60:
+        return None
+    before_download()
+    return fetch_model(home, name)
+
+
+def remember_failure(home: Path, name: str, error: Unavailable) -> None:
+    write_atomically(home / MODEL_FAILURE, f"{name}\n{error.cause} {error.next_step}".encode(errors="replace"))
+
+
+def last_failure(home: Path, name: str) -> tuple[str | None, float]:
+    """Why and when this model last failed to download or load."""
+    path = home / MODEL_FAILURE
+    try:
+        failed, _, reason = path.read_text(encoding="utf-8", errors="replace").partition("\n")
+        return (reason, path.stat().st_mtime) if failed == name else (None, 0)
+    except OSError:
+        return None, 0
 
 
 def why_not_fetched(name: str) -> str | None:

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from oxagen_collector import mirror_vectors
-from oxagen_collector.index_files import MODEL_FAILURE, VECTORS
+from oxagen_collector.index_files import VECTORS
 from oxagen_collector.mirror import mirror_status, refresh_mirror
 from oxagen_collector.recaller import Recaller
+from oxagen_steering import models
 from oxagen_steering.errors import Unavailable
 from oxagen_steering.recall import hybrid
 from oxagen_steering.recall.query import PROMPT, Query
@@ -106,8 +106,8 @@ def test_damaged_vectors_are_mended_and_the_model_can_be_turned_off(oxagen_home)
 
 
 def test_a_failed_download_is_remembered_and_a_later_model_is_used(oxagen_home, monkeypatch):
-    cache, fetch, tries = model_cache(), mirror_vectors.fetch_model, []
-    monkeypatch.setattr(mirror_vectors, "fetch_model", lambda *given: tries.append(given) or fetch(*given))
+    cache, fetch, tries = model_cache(), models.fetch_model, []
+    monkeypatch.setattr(models, "fetch_model", lambda *given: tries.append(given) or fetch(*given))
     with socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))
         os.environ.update(HF_HUB_OFFLINE="0", HF_ENDPOINT=f"http://127.0.0.1:{refusing.getsockname()[1]}")
@@ -120,7 +120,7 @@ def test_a_failed_download_is_remembered_and_a_later_model_is_used(oxagen_home, 
     os.environ["HF_HUB_CACHE"] = str(cache)
     refresh_mirror(oxagen_home, MergedOnly(*RECORDS))
     assert lineages(recaller, BY_MEANING)[0] == "cents"
-    assert not (oxagen_home / MODEL_FAILURE).exists()
+    assert not (oxagen_home / models.MODEL_FAILURE).exists()
 
 
 def test_a_broken_model_means_keywords(oxagen_home):
