@@ -1,6 +1,8 @@
 """The text that an agent receives, within a budget."""
 
-from collections.abc import Iterable
+TYPE_CHECKING = False  # Importing `typing`, or even `collections.abc`, would slow the hook.
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 TAG = "oxagen-records"
 # Counting UTF-8 bytes also bounds characters, however a harness counts those, and charges CJK about what it costs.
@@ -10,7 +12,7 @@ _OPENING = f"<{TAG}>\nYour team reviewed and merged these records. Follow each a
 _CLOSING = f"</{TAG}>"
 
 
-def fit_budget(forms: Iterable[tuple[str, str]], max_bytes: int) -> dict[int, str]:
+def fit_budget(forms: "Iterable[tuple[str, str]]", max_bytes: int) -> dict[int, str]:
     """Given each record's whole and short entry, the one to serve, by position, for those that have room.
 
     A long record is served whole only from what the rest leave.
@@ -28,7 +30,7 @@ def fit_budget(forms: Iterable[tuple[str, str]], max_bytes: int) -> dict[int, st
     return entries
 
 
-def render_block(entries: Iterable[str]) -> str:
+def render_block(entries: "Iterable[str]") -> str:
     body = "".join(entries)
     return _OPENING + body + _CLOSING if body else ""
 
