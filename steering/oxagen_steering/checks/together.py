@@ -1,0 +1,112 @@
+"""The checks that compare records with each other. No error depends on a model, so CI and a laptop agree."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from oxagen_steering.checks.budget import check_budget
+from oxagen_steering.checks.finding import Finding
+from oxagen_steering.checks.scopes import scopes_overlap
+from oxagen_steering.judge.protocol import Judge, Verdict
+from oxagen_steering.limits import RECORDS_PER_PULL_REQUEST
+from oxagen_steering.neighbours import likely_pairs
+from oxagen_steering.record import Record, in_force
+
+if TYPE_CHECKING:
+    from oxagen_steering.embedding import Embedder
+
+__all__ = ["check_count", "check_lineages", "check_records", "check_statements", "may_clash", "scopes_overlap"]
+
+
+def check_records(
+    introduced: Sequence[Record],
+    existing: Sequence[Record],
+    judge: Judge,
+    embedder: "Embedder | None" = None,
+    *,
+    always_tokens: int,
+) -> list[Finding]:
+    """What one pull request's records bring to the rest of the tree. Each finding is on line 1 of one of them."""
+    served = {record.path for record in in_force([*existing, *introduced])}
+    new, old = ([record for record in records if record.path in served] for records in (introduced, existing))
+    return [
+        *check_count([record.path for record in introduced]),
+        *check_lineages(introduced, existing),
+        *check_statements(new, old, judge, embedder),
+        *check_budget(new, old, always_tokens),
+    ]
+
+
+def check_count(paths: Sequence[str]) -> Iterator[Finding]:
+    if len(paths) > RECORDS_PER_PULL_REQUEST:
+        message = (
+            f"The change holds {len(paths):,} records, and a reviewer can be shown at most "
+            f"{RECORDS_PER_PULL_REQUEST}. Split it into several pull requests."
+        )
+        yield Finding(check="size", level="error", path=paths[RECORDS_PER_PULL_REQUEST], line=1, message=message)
+
+
+def check_lineages(introduced: Sequence[Record], existing: Sequence[Record]) -> Iterator[Finding]:
+    holders = {record.lineage: record for record in reversed([*existing, *introduced])}
+    for record in introduced:
+        if (first := holders[record.lineage]) is not record:
+            message = (
+                f"{first.path} already has the lineage {record.lineage}. Give this record a `lineage:` of its own."
+            )
+            yield _finding("lineage", "error", record, message, first.lineage)
+        for field, named in (("supersedes", record.supersedes), ("compatible_with", record.compatible_with)):
+            for lineage in dict.fromkeys(named):
+                if lineage not in holders:
+                    message = f"`{field}` names {lineage}, which is no record's lineage. Correct or remove it."
+                    yield _finding("lineage", "warning", record, message, lineage)
+
+
+def check_statements(
+    new: Sequence[Record],
+    old: Sequence[Record],
+    judge: Judge,
+    embedder: "Embedder | None",
+    already_met: Callable[[Record, Record], bool] | None = None,
+) -> Iterator[Finding]:
+    """Conflicts and duplicates among records in force, leaving out the pairs that `already_met`."""
+    records = [*old, *new]
+
+    def allowed(index: int, other: int) -> bool:
+        return may_clash(new[index], records[other]) and not (already_met and already_met(new[index], records[other]))
+
+    statements = [record.statement for record in new], [record.statement for record in old]
+    pairs = likely_pairs(*statements, embedder, allowed)
+    by_words = set(likely_pairs(*statements, None, allowed) if embedder else pairs)
+    verdicts = judge.compare([(new[index].statement, records[other].statement) for index, other in pairs])
+    warned = set()
+    for (index, other), verdict in zip(pairs, verdicts, strict=True):
+        if verdict.relation == "conflict" and verdict.certain and (index, other) in by_words:
+            yield _conflict("error", new[index], records[other], verdict)
+        elif verdict.relation != "different" and (index, verdict.relation) not in warned:
+            warned.add((index, verdict.relation))
+            yield _warning(new[index], records[other], verdict)
+
+
+def may_clash(a: Record, b: Record) -> bool:
+    """Both could be served together, and no reviewer has settled how they relate."""
+    settled = a.lineage in b.compatible_with + b.supersedes or b.lineage in a.compatible_with + a.supersedes
+    return not settled and scopes_overlap(a, b)
+
+
+def _warning(record: Record, other: Record, verdict: Verdict) -> Finding:
+    if verdict.relation == "conflict":
+        return _conflict("warning", record, other, verdict)
+    message = f"It says the same as {other.lineage} ({other.path}). Keep one, or add `supersedes: [{other.lineage}]`."
+    return _finding("duplicate", "warning", record, message, other.lineage)
+
+
+def _conflict(level: Literal["error", "warning"], record: Record, other: Record, verdict: Verdict) -> Finding:
+    message = (
+        f"It {'conflicts' if level == 'error' else 'may conflict'} with {other.lineage} ({other.path}). "
+        f"{verdict.reason.rstrip('.')}. Add `supersedes: [{other.lineage}]` to replace that record, "
+        f"or `compatible_with: [{other.lineage}]` if both hold."
+    )
+    return _finding("conflict", level, record, message, other.lineage)
+
+
+def _finding(check: str, level: Literal["error", "warning"], record: Record, message: str, other: str) -> Finding:
+    return Finding(check=check, level=level, path=record.path, line=1, message=message, other=other)
