@@ -23,8 +23,8 @@ from oxagen_cli.commands import (
     sync,
     uninstall,
 )
-from oxagen_cli.commands.memory import dismiss, drop, listing, promote, show
-from oxagen_cli.commands.steering import export, records
+from oxagen_cli.commands.memory import dismiss, drop, importing, listing, promote, show
+from oxagen_cli.commands.steering import cues, export, records
 from oxagen_cli.version import installed_version
 
 
@@ -67,6 +67,7 @@ app.add_typer(
             "list": listing.list_memories,
             "show": show.show,
             "promote": promote.promote,
+            "import": importing.import_rules,
             "dismiss": dismiss.dismiss,
             "drop": drop.drop,
         },
@@ -86,6 +87,7 @@ app.add_typer(
         {
             "list": records.list_records,
             "show": records.show,
+            "cues": cues.cues,
             "export": export.export,
         },
     ),

@@ -29,6 +29,8 @@ def _pull_request_number(value: str) -> int:
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]
+NoLlm = Annotated[bool, typer.Option("--no-llm", help="Do not call Claude even if a key is set.")]
+Public = Annotated[bool, typer.Option("--public", help="Agree to propose to a public repository.")]
 MemoryIds = Annotated[list[str], typer.Argument(metavar="ID", help="Memory ids, or unique prefixes of them.")]
 PullRequestNumber = Annotated[
     int, typer.Argument(metavar="PR", parser=_pull_request_number, help="The pull request's number.")

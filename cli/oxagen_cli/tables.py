@@ -11,19 +11,18 @@ from oxagen_cli import terminal
 
 _GAP = "  "
 _NARROWEST_TEXT = 24
-_TEXT_LINES = 2
 
 
 @dataclass(frozen=True)
 class Row:
     cells: Sequence[str]
     text: str
-    """The last column: wrapped, and cut after two lines."""
+    """The last column: wrapped, and cut after a few lines."""
     footnote: str = ""
     """Goes under the text, whole."""
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Row]) -> None:
+def print_table(headings: Sequence[str], rows: Sequence[Row], text_lines: int = 2) -> None:
     cells = [[terminal.visible(cell) for cell in row.cells] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(headings[:-1], *cells, strict=True)]
     margin = " " * sum(width + len(_GAP) for width in widths)
@@ -34,7 +33,7 @@ def print_table(headings: Sequence[str], rows: Sequence[Row]) -> None:
 
     terminal.say(align(headings[:-1]) + headings[-1], "bold")
     for row, values in zip(rows, cells, strict=True):
-        first, *rest = _shorten(row.text, room)
+        first, *rest = _shorten(row.text, room, text_lines)
         terminal.say((align(values) + first).rstrip())
         for line in rest:
             terminal.say(margin + line)
@@ -42,11 +41,11 @@ def print_table(headings: Sequence[str], rows: Sequence[Row]) -> None:
             terminal.say(margin + line, "dim")
 
 
-def _shorten(text: str, width: int) -> list[str]:
+def _shorten(text: str, width: int, most_lines: int) -> list[str]:
     # A memory can be a mebibyte long, and wrapping is slow.
-    lines = terminal.wrap(" ".join(text.split())[: width * (_TEXT_LINES + 2)], width)
-    if len(lines) <= _TEXT_LINES:
+    lines = terminal.wrap(" ".join(text.split())[: width * (most_lines + 2)], width)
+    if len(lines) <= most_lines:
         return lines
     ellipsis = "…" if (sys.stdout.encoding or "").lower().startswith("utf") else "..."
-    last = set_cell_size(lines[_TEXT_LINES - 1], width - len(ellipsis)).rstrip()
-    return [*lines[: _TEXT_LINES - 1], last + ellipsis]
+    last = set_cell_size(lines[most_lines - 1], width - len(ellipsis)).rstrip()
+    return [*lines[: most_lines - 1], last + ellipsis]

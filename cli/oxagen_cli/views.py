@@ -57,6 +57,17 @@ def describe_service(state: ServiceState) -> str:
     return f"running as process {state.pid}, {matching}"
 
 
+def report_proposal(pull_request: PullRequestSummary, records: int) -> None:
+    where = f"pull request #{pull_request.number} ({pull_request.branch})"
+    terminal.say(f"Proposed {wording.count(records, 'record')} in {where}.", "green")
+
+
+def report_advice(warnings: Iterable[str], usage: Usage | None) -> None:
+    for warning in warnings:
+        terminal.warn(warning)
+    report_usage(usage)
+
+
 def how_to_merge(pull_request: PullRequestSummary) -> str:
     if pull_request.url:
         return f"Review and merge it at {pull_request.url} and then run `oxagen sync`."

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from oxagen_cli import terminal
 from oxagen_cli.progress import working
-from oxagen_steering.errors import OxagenError
+from oxagen_steering.errors import NeedsConfirmation, OxagenError, Refused
 from oxagen_steering.home import locate_home
 
 if TYPE_CHECKING:
     from oxagen_collector.collect import CollectReport
     from oxagen_steering.interface import Curator
+    from oxagen_steering.messages.base import Message
     from oxagen_steering.messages.workspace import Workspace, WorkspaceChange
     from oxagen_steering.settings import Settings
+
+Request = TypeVar("Request", bound="Message")
+Reply = TypeVar("Reply")
 
 # While this file exists, the last collection was for another workspace and is not fresh.
 _WORKSPACE_CHANGED = "workspace-changed"
@@ -71,6 +76,19 @@ class Session:
                 self.refresh_mirror()
             raise
         self.refresh_mirror()
+
+    def propose(self, operation: Callable[[Request], Reply], request: Request, *, flag: str) -> Reply:
+        """Run an operation that opens a pull request, asking first if anyone could read it. `flag` answers yes."""
+        with self.mirroring():
+            try:
+                with working("Proposing"):
+                    return operation(request)
+            except NeedsConfirmation as question:
+                terminal.warn(question.cause)
+                if not terminal.confirm("Propose anyway?", yes=False, otherwise=f"To propose anyway, add {flag}."):
+                    raise Refused("Nothing was proposed.") from question
+            with working("Proposing"):
+                return operation(request.model_copy(update={"public_ok": True}))
 
     def has_hooks(self) -> bool:
         from oxagen_collector.install import installed_hooks

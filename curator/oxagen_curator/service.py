@@ -10,6 +10,7 @@ from oxagen_curator.context import Context
 from oxagen_curator.memories import detail, ingest, listing
 from oxagen_curator.store.database import Database
 from oxagen_steering.home import make_private_folder
+from oxagen_steering.messages.imports import ImportReport, ImportRequest
 from oxagen_steering.messages.memories import (
     DismissRequest,
     MemoryDetail,
@@ -18,7 +19,14 @@ from oxagen_steering.messages.memories import (
     RestoreRequest,
     StateChange,
 )
-from oxagen_steering.messages.proposals import Drop, PromoteRequest, Promotion, PullRequestDetail, PullRequestSummary
+from oxagen_steering.messages.proposals import (
+    CueRequest,
+    Drop,
+    PromoteRequest,
+    Promotion,
+    PullRequestDetail,
+    PullRequestSummary,
+)
 from oxagen_steering.messages.uploads import Receipt, Upload
 from oxagen_steering.messages.workspace import (
     MergedRecords,
@@ -75,6 +83,21 @@ class LocalCurator:
         from oxagen_curator.proposals.promote import promote
 
         return promote(self.context, request)
+
+    def parse_markdown_import(self, request: ImportRequest) -> ImportReport:
+        from oxagen_curator.importing.preview import preview_import
+
+        return preview_import(self.context, request)
+
+    def commit_markdown_import(self, request: ImportRequest) -> ImportReport:
+        from oxagen_curator.importing.commit import commit_import
+
+        return commit_import(self.context, request)
+
+    def propose_cues(self, request: CueRequest) -> Promotion:
+        from oxagen_curator.proposals.cues import propose_cues
+
+        return propose_cues(self.context, request)
 
     def drop_memory_record(self, number: int, path: str) -> Drop:
         from oxagen_curator.proposals.drop import drop_record

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from oxagen_steering.messages.imports import ImportReport, ImportRequest
 from oxagen_steering.messages.memories import (
     DismissRequest,
     MemoryDetail,
@@ -10,7 +11,14 @@ from oxagen_steering.messages.memories import (
     RestoreRequest,
     StateChange,
 )
-from oxagen_steering.messages.proposals import Drop, PromoteRequest, Promotion, PullRequestDetail, PullRequestSummary
+from oxagen_steering.messages.proposals import (
+    CueRequest,
+    Drop,
+    PromoteRequest,
+    Promotion,
+    PullRequestDetail,
+    PullRequestSummary,
+)
 from oxagen_steering.messages.uploads import Receipt, Upload
 from oxagen_steering.messages.workspace import (
     MergedRecords,
@@ -44,6 +52,14 @@ class Curator(Protocol):
 
     def promote_memories(self, request: PromoteRequest) -> Promotion:
         """Raises `NeedsConfirmation` for a public repository until `public_ok` is set."""
+
+    def parse_markdown_import(self, request: ImportRequest) -> ImportReport:
+        """A preview, against what the last sync found. It changes nothing."""
+
+    def commit_markdown_import(self, request: ImportRequest) -> ImportReport:
+        """Open one pull request with every `add` row."""
+
+    def propose_cues(self, request: CueRequest) -> Promotion: ...
 
     def drop_memory_record(self, number: int, path: str) -> Drop: ...
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from oxagen_steering import frontmatter
 from oxagen_steering.errors import BadInput
+from oxagen_steering.files import decode
 from oxagen_steering.record import Record
 from oxagen_steering.vocabulary import FORCES_OF_KIND, default_force, mismatch
 
@@ -94,6 +95,24 @@ def render_field(name: str, value: object) -> str:
         {name: value}, Dumper=_OneLine, default_flow_style=True, allow_unicode=True, sort_keys=False, width=math.inf
     )
     return braced.strip()[1:-1] + "\n"
+
+
+def edit_record(data: bytes, edited: Record) -> bytes:
+    """The file for `edited`, keeping the comments, order and line ends of `data` wherever nothing changed."""
+    text = decode(data)
+    old, document = parse_record(edited.path, text), frontmatter.split(text)
+    header = document.header or ""
+    for name, value in edited.model_dump(mode="json", exclude={"path", "statement"}, exclude_none=True).items():
+        if getattr(old, name) != getattr(edited, name):
+            field = re.search(rf"^{name}[ \t]*:.*\n(?:[ \t-].*\n)*", header, re.MULTILINE)
+            start, end = field.span() if field else (len(header), len(header))
+            header = header[:start] + render_field(name, value) + header[end:]
+    text = f"---\n{header}---\n{document.body.replace(old.statement, edited.statement, 1)}"
+    try:
+        faithful = parse_record(edited.path, text) == edited
+    except BadInput:
+        faithful = False
+    return (text if faithful else render_record(edited)).replace("\n", "\r\n" if b"\r\n" in data else "\n").encode()
 
 
 class _OneLine(yaml.SafeDumper):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from oxagen_steering.checks.single import inspect_record
 from oxagen_steering.errors import BadInput
 from oxagen_steering.record import Provenance, Record
-from oxagen_steering.record_file import parse_record, render_record, tidy_statement
+from oxagen_steering.record_file import edit_record, parse_record, render_record, tidy_statement
 
 PATH = "steering/team/use-pnpm.md"
 texts = st.text(min_size=1).filter(lambda text: text not in ("~", "null"))
@@ -91,3 +91,14 @@ def test_text_that_a_reviewer_cannot_see(body, line):
 def test_a_yaml_escape_cannot_hide_text():
     findings = inspect_record(PATH, b'---\nkind: fact\nwhen: "a\\u202eb"\n---\nText').findings
     assert [finding.check for finding in findings] == ["hidden-text"]
+
+
+@pytest.mark.parametrize(
+    "header", ["kind: fact\ncues:\n- old\n- older\nowner: web # kept", "{kind: fact, cues: [old]}"]
+)
+def test_an_edit_reads_back_whatever_the_files_style(header):
+    text = f"---\n{header}\n---\n\nSee docs/a.md.\n"
+    wanted = parse_record(PATH, text).model_copy(update={"cues": ("a: b",), "statement": "See docs/b.md."})
+    edited = edit_record(text.encode(), wanted).decode()
+    assert parse_record(PATH, edited) == wanted
+    assert ("# kept" in edited) == ("# kept" in header)

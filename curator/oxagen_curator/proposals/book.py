@@ -49,6 +49,10 @@ def open_pulls(context: Context) -> list[AnyRow]:
     return find_pulls(context, pull_requests.c.state == "open", pull_requests.c.number.is_not(None))
 
 
+def open_pull_for(context: Context, purpose: str) -> AnyRow | None:
+    return next((pull for pull in open_pulls(context) if pull.purpose == purpose), None)
+
+
 def find_pull(context: Context, number: int) -> AnyRow:
     found = find_pulls(context, pull_requests.c.number == number) if 0 < number < 2**31 else []
     if not found:

@@ -12,12 +12,12 @@ from oxagen_curator.forge.protocol import PullRequest
 from oxagen_curator.memories.ranking import select_uses
 from oxagen_curator.proposals import book
 from oxagen_curator.proposals.desk import Desk
+from oxagen_curator.proposals.draft import Draft
 from oxagen_curator.published import valid_records
 from oxagen_curator.store.database import batches
 from oxagen_curator.store.schema import hosts, memories
 from oxagen_steering.errors import OxagenError
 from oxagen_steering.messages.proposals import ProposedRecord
-from oxagen_steering.record import Record
 
 _BEGIN, _END = "<!-- oxagen:begin -->", "<!-- oxagen:end -->"
 _OUR_TITLE = re.compile(r"Propose \d+ steering records?")
@@ -31,19 +31,14 @@ _MENTION_OR_CLOSING = re.compile(
 )
 
 
-def as_proposed(record: Record, reason: str = "", force_words: str | None = None) -> ProposedRecord:
-    explained = {"memories": record.memories, "reason": reason, "force_words": force_words}
-    return ProposedRecord.model_validate(dict(record) | explained)
-
-
 def standing_records(desk: Desk, pull_id: str, head: str) -> list[ProposedRecord]:
     """The branch's records as reviewers have left them, with our reasons where those still apply."""
     standing = valid_records(desk.proposed(head))
-    described = {record.path: as_proposed(record, "Set by a reviewer.") for record in standing}
+    described = {record.path: Draft(record, "Set by a reviewer.").proposed for record in standing}
     for proposal in book.proposals_of(desk.context, pull_id):
         mine, found = proposal.record, proposal.locate(standing)
         if found and (found.kind, found.force) == (mine.kind, mine.force):
-            described[found.path] = as_proposed(found, mine.reason, mine.force_words)
+            described[found.path] = Draft(found, mine.reason, mine.force_words).proposed
     return list(described.values())
 
 

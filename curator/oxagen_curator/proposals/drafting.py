@@ -1,35 +1,22 @@
 """Writes the records that a promotion proposes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from oxagen_curator.context import Context
 from oxagen_curator.memories.states import choose, waiting_twins
+from oxagen_curator.proposals.draft import Draft, classified
 from oxagen_curator.proposals.naming import record_path, slug
 from oxagen_curator.store.database import AnyRow
-from oxagen_steering.checks.single import inspect_record
-from oxagen_steering.classify import Classification, classify
+from oxagen_steering.classify import Classification, Subject, suggest
 from oxagen_steering.errors import BadInput
-from oxagen_steering.messages.proposals import PromoteRequest, Skipped
+from oxagen_steering.messages.proposals import PromoteRequest, Promotion
 from oxagen_steering.record import Provenance, Record
-from oxagen_steering.record_file import render_record, tidy_statement
+from oxagen_steering.record_file import tidy_statement
 from oxagen_steering.vocabulary import Force, Kind, default_force, mismatch
 
 _KIND_OF_FORCE: dict[Force | None, Kind] = {"must": "code-rule", "should": "code-rule", "may": "preference"}
-
-
-@dataclass(frozen=True)
-class Draft:
-    """Its lineage and file name may still get a suffix."""
-
-    record: Record
-    reason: str
-    force_words: str | None = None
-
-    def skipped(self, reason: str) -> list[Skipped]:
-        return [Skipped(id=memory, reason=reason) for memory in self.record.memories]
 
 
 def chosen_classification(request: PromoteRequest) -> Classification | None:
@@ -45,21 +32,23 @@ def chosen_classification(request: PromoteRequest) -> Classification | None:
     return Classification(kind=kind, force=force, effect=request.effect, reason=reason)
 
 
-def draft_records(context: Context, request: PromoteRequest) -> tuple[list[Draft], list[Skipped]]:
+def draft_records(context: Context, request: PromoteRequest) -> tuple[list[Draft], Promotion]:
+    """The drafts, and a promotion that so far holds what was skipped and what suggesting cost."""
     with context.database.read() as connection:
         chosen, skipped = choose(context, connection, request.ids, ("waiting",))
         bundles = _bundle(connection, chosen, request)
     if request.statement is not None and len(bundles) > 1:
         cause = f"--statement would give {len(bundles)} records the same text."
         raise BadInput(cause, "Add --one-record, or promote the memories one at a time.")
+    records = [_unclassified(context, first, cited, request) for first, cited in bundles]
+    subjects = [Subject(statement=r.statement, type=first.type) for r, (first, _) in zip(records, bundles, strict=True)]
+    given = chosen_classification(request)
+    suggested = suggest(subjects, context.home, context.settings, use_llm=request.use_llm and given is None)
     drafts = []
-    for first, cited in bundles:
-        draft = _draft(context, first, cited, request)
-        if findings := inspect_record(draft.record.path, render_record(draft.record).encode()).findings:
-            skipped += draft.skipped(f"Its record fails a check. {findings[0].message} --statement replaces the text.")
-        else:
-            drafts.append(draft)
-    return drafts, skipped
+    for record, suggestion in zip(records, suggested.classifications, strict=True):
+        when = suggestion.when if request.suggest else None
+        drafts.append(classified(record, given.model_copy(update={"when": when}) if given else suggestion))
+    return drafts, Promotion(skipped=tuple(skipped), warnings=tuple(suggested.warnings), usage=suggested.usage)
 
 
 def _bundle(
@@ -78,21 +67,21 @@ def _bundle(
     return bundles
 
 
-def _draft(context: Context, first: AnyRow, cited: list[str], request: PromoteRequest) -> Draft:
+def _unclassified(context: Context, first: AnyRow, cited: list[str], request: PromoteRequest) -> Record:
     rewritten = request.statement is not None
     statement = tidy_statement(first.statement if request.statement is None else request.statement)
-    chosen = chosen_classification(request) or classify(statement)
     repos = tuple(dict.fromkeys(first.scope.split() if request.repos is None else request.repos))
     # The memory's own name and summary may be just what the new statement is meant to leave out.
     lineage = slug(None if rewritten else first.name, statement)
-    record = Record(
+    return Record(
         path=record_path(repos, "general", lineage),
         lineage=lineage,
         statement=statement,
-        kind=chosen.kind,
-        force=chosen.force,
-        effect=chosen.effect,
+        kind="memory",
+        force="info",
         repos=repos,
+        applies_to=request.applies_to,
+        agents=request.agents,
         description=None if rewritten else _one_line(first.description),
         when=_one_line(request.when),
         cues=tuple(filter(None, map(_one_line, request.cues))),
@@ -100,7 +89,6 @@ def _draft(context: Context, first: AnyRow, cited: list[str], request: PromoteRe
         compatible_with=request.compatible_with,
         provenance=Provenance(source="memory", memories=tuple(cited), proposed_by=context.person),
     )
-    return Draft(record, chosen.reason, chosen.force_words)
 
 
 def _one_line(text: str | None) -> str | None:

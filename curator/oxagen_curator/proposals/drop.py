@@ -3,29 +3,20 @@
 from pathlib import PurePosixPath
 
 from oxagen_curator.context import Context
-from oxagen_curator.forge.clone import BranchMoved
 from oxagen_curator.forge.protocol import PullRequest
 from oxagen_curator.proposals import book
 from oxagen_curator.proposals.description import refresh_description
 from oxagen_curator.proposals.desk import Desk, open_desk
-from oxagen_curator.proposals.settling import sync
+from oxagen_curator.proposals.settling import on_current_state
 from oxagen_curator.published import valid_records
-from oxagen_steering.errors import NotFound, Refused, Unavailable
+from oxagen_steering.errors import NotFound, Refused
 from oxagen_steering.messages.proposals import Drop
-
-_ATTEMPTS = 4
 
 
 def drop_record(context: Context, number: int, typed_path: str) -> Drop:
     path = str(PurePosixPath(typed_path.strip().replace("\\", "/")))
     with open_desk(context) as desk:
-        for _ in range(_ATTEMPTS):
-            sync(desk)
-            try:
-                return _attempt(desk, number, path)
-            except BranchMoved:
-                desk.clone.fetch()
-    raise Unavailable(f"The branch of pull request #{number} keeps moving.", "Run the command again.")
+        return on_current_state(desk, lambda: _attempt(desk, number, path))
 
 
 def _attempt(desk: Desk, number: int, path: str) -> Drop:

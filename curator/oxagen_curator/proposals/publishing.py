@@ -7,17 +7,15 @@ from pathlib import PurePosixPath
 from oxagen_curator.forge.clone import BranchMoved
 from oxagen_curator.forge.protocol import PullRequest
 from oxagen_curator.proposals import book
-from oxagen_curator.proposals.description import as_proposed, describe
+from oxagen_curator.proposals.description import describe, refresh_description, with_evidence
 from oxagen_curator.proposals.desk import Desk
-from oxagen_curator.proposals.drafting import Draft
-from oxagen_curator.proposals.naming import numbered, unused
+from oxagen_curator.proposals.draft import Draft
+from oxagen_curator.proposals.naming import numbered
 from oxagen_curator.proposals.recovery import interrupted, recover
 from oxagen_curator.published import valid_records
 from oxagen_curator.store.database import AnyRow
-from oxagen_steering.errors import OxagenError
-from oxagen_steering.messages.proposals import ProposedRecord
-from oxagen_steering.record import Record
-from oxagen_steering.record_file import render_record
+from oxagen_steering.errors import NeedsConfirmation, OxagenError
+from oxagen_steering.messages.proposals import Promotion, ProposedRecord
 
 _README = (
     b"# Steering\n\nEach Markdown file below this folder is a record. Once merged, it is served to coding agents.\n"
@@ -25,16 +23,30 @@ _README = (
 
 
 def publish(
-    desk: Desk, drafts: Sequence[Draft], purpose: str, branch_stem: str, joining: AnyRow | None
+    desk: Desk, drafts: Sequence[Draft], purpose: str, *, public_ok: bool, joining: AnyRow | None = None
+) -> Promotion:
+    """Add named drafts to the pull request `joining`, or open one. Raises `BranchMoved` if someone else was first."""
+    # Asked even when the answer cannot matter: it proves the token before anything is pushed.
+    if desk.forge.is_public() and not public_ok:
+        raise NeedsConfirmation(f"{desk.workspace.steering} is public, so anyone could read what you propose.")
+    pull, proposed = _push_and_open(desk, drafts, purpose, joining)
+    if pull.state != "open":
+        raise BranchMoved(f"Pull request #{pull.number} ended while we added to it.")
+    warnings = [*_scope_warnings(desk, drafts), refresh_description(desk, pull)]
+    return Promotion(
+        pull_request=book.summarise(book.find_pull(desk.context, pull.number)),
+        records=tuple(with_evidence(desk.context, proposed)),
+        warnings=tuple(filter(None, warnings)),
+    )
+
+
+def _push_and_open(
+    desk: Desk, drafts: Sequence[Draft], purpose: str, joining: AnyRow | None
 ) -> tuple[PullRequest, list[ProposedRecord]]:
-    """Add to the pull request `joining`, or open one. Raises `BranchMoved` if someone else pushed first."""
     context = desk.context
-    branch = joining.branch if joining else _free_branch(desk, branch_stem)
+    branch = joining.branch if joining else _free_branch(desk, purpose)
     parent = (joining and desk.clone.tip(branch)) or desk.base or _start_repository(desk)
-    records, files = _place(desk, drafts, parent)
-    proposed = [
-        as_proposed(record, draft.reason, draft.force_words) for record, draft in zip(records, drafts, strict=True)
-    ]
+    proposed, files = _place(desk, drafts, parent)
     commit = desk.clone.commit(parent, files, _commit_message(list(files)), context.person) if files else parent
 
     with context.database.write() as connection:
@@ -62,8 +74,10 @@ def _tidy_up(desk: Desk) -> None:
                 recover(desk, row)
 
 
-def _free_branch(desk: Desk, stem: str) -> str:
+def _free_branch(desk: Desk, purpose: str) -> str:
     """A push to the branch of a merged or closed pull request would not reopen it."""
+    today = desk.context.now().astimezone().date()
+    stem = f"memory/{today}" if purpose == "memory" else f"steering/{purpose}-{today}"
     taken = desk.clone.branches() | {row.branch for row in book.find_pulls(desk.context)}
     return next(name for name in numbered(stem) if name not in taken and desk.forge.find(name) is None)
 
@@ -75,33 +89,23 @@ def _start_repository(desk: Desk) -> str:
     return commit
 
 
-def _place(desk: Desk, drafts: Sequence[Draft], parent: str) -> tuple[list[Record], dict[str, bytes]]:
-    """Each draft's record under a free name, and the files to write."""
-    taken = _names_in_use(desk, parent)
-    # A push that outlived its killed command can land after we gave it up.
+def _place(desk: Desk, drafts: Sequence[Draft], parent: str) -> tuple[list[ProposedRecord], dict[str, bytes]]:
+    """A push that outlived its killed command can land after we gave it up. Its records are not written again."""
     landed = {record.memories[0]: record for record in valid_records(desk.proposed(parent)) if record.memories}
-    records, files = [], {}
+    proposed, files = [], {}
     for draft in drafts:
-        record = draft.record
-        if record.memories and record.memories[0] in landed:
-            records.append(landed[record.memories[0]].model_copy(update={"provenance": record.provenance}))
-            continue
-        lineage = unused(record.lineage, taken)
-        taken.add(lineage)
-        path = str(PurePosixPath(record.path).with_stem(lineage))
-        records.append(record.model_copy(update={"lineage": lineage, "path": path}))
-        files[path] = render_record(records[-1]).encode()
-    return records, files
+        if (cited := draft.proposed.memories) and (earlier := landed.get(cited[0])):
+            proposed.append(draft.proposed.model_copy(update={"path": earlier.path, "lineage": earlier.lineage}))
+        else:
+            proposed.append(draft.proposed)
+            files[draft.record.path] = draft.content
+    return proposed, files
 
 
-def _names_in_use(desk: Desk, parent: str) -> set[str]:
-    """Lineages and file stems, in lower case since some file systems ignore it. Dropped records keep theirs."""
-    files = desk.reader.files(desk.base) | desk.reader.files(parent)
-    pulls = book.open_pulls(desk.context)
-    paths = [*files, *(path for pull in pulls for path in pull.paths)]
-    names = [PurePosixPath(path).stem for path in paths] + [record.lineage for record in valid_records(files)]
-    names += [proposal.record.lineage for pull in pulls for proposal in book.proposals_of(desk.context, pull.id)]
-    return {name.lower() for name in names}
+def _scope_warnings(desk: Desk, drafts: Sequence[Draft]) -> list[str]:
+    named = {repo for draft in drafts for repo in draft.record.repos}
+    outside = sorted(named - set(desk.workspace.repos)) if desk.workspace.repos else []
+    return [f"{repo} is not in the workspace, so nothing is served there until it is added." for repo in outside]
 
 
 def _commit_message(paths: Sequence[str]) -> str:

@@ -2,13 +2,16 @@
 
 from oxagen_curator.context import Context
 from oxagen_curator.proposals import book
-from oxagen_curator.proposals.description import as_proposed, standing_records, with_evidence
+from oxagen_curator.proposals.description import standing_records, with_evidence
 from oxagen_curator.proposals.desk import Desk, open_desk
+from oxagen_curator.proposals.draft import Draft
+from oxagen_curator.proposals.screening import check_together, files_after
 from oxagen_curator.proposals.settling import sync
 from oxagen_curator.published import valid_records
 from oxagen_steering.errors import Refused
 from oxagen_steering.messages.proposals import ProposedRecord, PullRequestDetail
 from oxagen_steering.messages.workspace import SyncReport
+from oxagen_steering.record import Record
 
 
 def show_pull_request(context: Context, number: int) -> PullRequestDetail:
@@ -33,7 +36,7 @@ def show_pull_request(context: Context, number: int) -> PullRequestDetail:
 
 
 def _final_records(desk: Desk, commit: str, paths: list[str]) -> list[ProposedRecord]:
-    return [as_proposed(record) for record in valid_records(desk.reader.files(commit)) if record.path in paths]
+    return [Draft(record, "").proposed for record in valid_records(desk.reader.files(commit)) if record.path in paths]
 
 
 def merge_pull_request(context: Context, number: int, head: str) -> SyncReport:
@@ -61,7 +64,17 @@ def _require_open(desk: Desk, number: int) -> None:
 
 
 def _require_sound_records(desk: Desk, number: int) -> None:
-    for path, file in desk.proposed(desk.head_of(desk.forge.get(number))).items():
-        if file.problem:
-            next_step = f"Mend it on the branch, or run `oxagen memory drop {number} {path}`."
-            raise Refused(f"{path} fails its checks. {file.problem}", next_step)
+    head = desk.head_of(desk.forge.get(number))
+    proposed, merged = desk.proposed(head), desk.reader.files(desk.base)
+    failures = [(path, file.problem) for path, file in proposed.items() if file.problem]
+    # New cues do not bring a record's old conflicts into question.
+    before = {_substance(record) for record in valid_records(merged)}
+    introduced = [record for record in valid_records(proposed) if _substance(record) not in before]
+    findings = check_together(desk, introduced, files_after(desk, head))
+    for path, problem in [*failures, *((each.path, each.message) for each in findings if each.level == "error")]:
+        next_step = f"Mend it on the branch, or run `oxagen memory drop {number} {path}`."
+        raise Refused(f"{path} fails its checks. {problem}", next_step)
+
+
+def _substance(record: Record) -> str:
+    return record.model_dump_json(exclude={"when", "cues", "description", "provenance", "kind", "force", "load"})

@@ -1,8 +1,12 @@
 """Brings the store in step with the steering repository: what was merged, closed or changed by hand."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
+from oxagen_curator.forge.clone import BranchMoved
 from oxagen_curator.forge.protocol import PullRequest
+from oxagen_curator.importing.memories import remove_unproposed
 from oxagen_curator.memories.linking import link_all, release_orphans
 from oxagen_curator.memories.states import move, reject
 from oxagen_curator.proposals import book
@@ -11,12 +15,15 @@ from oxagen_curator.proposals.desk import Desk
 from oxagen_curator.proposals.recovery import interrupted, recover
 from oxagen_curator.published import count_served, store_records, valid_records, withheld
 from oxagen_curator.store.database import AnyRow
-from oxagen_steering.errors import OxagenError
+from oxagen_steering.errors import OxagenError, Unavailable
 from oxagen_steering.messages.base import Problem
 from oxagen_steering.messages.proposals import PullRequestSummary
 from oxagen_steering.messages.workspace import SyncReport
 from oxagen_steering.vocabulary import MemoryState
 
+T = TypeVar("T")
+
+_ATTEMPTS = 4
 _UNPROMOTED: tuple[MemoryState, ...] = ("in_pr", "waiting", "dismissed", "retired")
 
 
@@ -41,6 +48,7 @@ def sync(desk: Desk, *, strict: bool = True) -> SyncReport:
             outcome.problems.append(Problem(subject=subject, message=str(error)))
     files = desk.reader.files(desk.base)
     with context.database.write() as connection:
+        remove_unproposed(context, connection)
         store_records(context, connection, files)
         orphans = set(release_orphans(context, connection))
         linked = set(link_all(context, connection))
@@ -52,6 +60,17 @@ def sync(desk: Desk, *, strict: bool = True) -> SyncReport:
             withheld=withheld(context, connection),
             problems=tuple(outcome.problems),
         )
+
+
+def on_current_state(desk: Desk, attempt: Callable[[], T]) -> T:
+    """Sync and then `attempt`, and both again whenever someone else pushes first."""
+    for _ in range(_ATTEMPTS):
+        sync(desk)
+        try:
+            return attempt()
+        except BranchMoved:
+            desk.clone.fetch()
+    raise Unavailable("The pull request keeps changing while we work on it.", "Run the command again.")
 
 
 def _catch_up(desk: Desk, row: AnyRow, outcome: _Outcome) -> None:

@@ -1,4 +1,5 @@
 from oxagen_steering.messages.base import Message, Repository, Text
+from oxagen_steering.messages.usage import Usage
 from oxagen_steering.record import RecordFields
 from oxagen_steering.vocabulary import Effect, Force, Kind, PullRequestState
 
@@ -14,6 +15,8 @@ class PromoteRequest(Message):
     suggest: bool = True
     repos: tuple[Repository, ...] | None = None
     """None takes the first memory's repositories; empty means the whole workspace."""
+    applies_to: tuple[Text, ...] = ()
+    agents: tuple[Text, ...] = ()
     when: Text | None = None
     cues: tuple[Text, ...] = ()
     supersedes: tuple[Text, ...] = ()
@@ -21,6 +24,11 @@ class PromoteRequest(Message):
     use_llm: bool = True
     public_ok: bool = False
     """The person has agreed to propose to a public repository."""
+
+
+class CueRequest(Message):
+    use_llm: bool = True
+    public_ok: bool = False
 
 
 class Skipped(Message):
@@ -58,11 +66,12 @@ class PullRequestDetail(PullRequestSummary):
 
 
 class Promotion(Message):
-    pull_request: PullRequestSummary | None
-    """None when every memory was skipped."""
-    records: tuple[ProposedRecord, ...]
-    skipped: tuple[Skipped, ...]
+    pull_request: PullRequestSummary | None = None
+    """None when there was nothing to propose."""
+    records: tuple[ProposedRecord, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
     warnings: tuple[str, ...] = ()
+    usage: Usage | None = None
 
 
 class Drop(Message):

@@ -4,15 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from oxagen_cli import options, terminal, views, wording
+from oxagen_cli import options, terminal, views
 from oxagen_cli.options import Json, MemoryIds
-from oxagen_cli.progress import working
-from oxagen_cli.wiring import Session, open_session
-from oxagen_steering.errors import NeedsConfirmation, Refused
+from oxagen_cli.wiring import open_session
+from oxagen_steering.errors import Refused
 from oxagen_steering.vocabulary import Effect, Force, Kind
 
 if TYPE_CHECKING:
-    from oxagen_steering.messages.proposals import PromoteRequest, Promotion
+    from oxagen_steering.messages.proposals import Promotion
 
 
 def promote(
@@ -37,6 +36,10 @@ def promote(
         typer.Option("--repo", metavar="REPO", help="Where it applies (repeats). Default: where the memory is from."),
     ] = None,
     workspace: Annotated[bool, typer.Option("--workspace", help="It applies in the whole workspace.")] = False,
+    applies_to: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="The paths that it is about (repeats).")
+    ] = None,
+    agent: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only for this subagent (repeats).")] = None,
     when: Annotated[str | None, typer.Option(metavar="TEXT", help="When the record applies.")] = None,
     cue: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A request it should answer (repeats).")] = None,
     supersedes: Annotated[
@@ -45,7 +48,7 @@ def promote(
     compatible_with: Annotated[
         list[str] | None, typer.Option(metavar="LINEAGE", help="A record that it does not conflict with (repeats).")
     ] = None,
-    no_llm: Annotated[bool, typer.Option("--no-llm", help="Do not call Claude even if a key is set.")] = False,
+    no_llm: options.NoLlm = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Agree to propose to a public repository.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -70,6 +73,8 @@ def promote(
         effect=effect,
         suggest=not no_suggest,
         repos=() if workspace else options.repositories("--repo", repo) or None,
+        applies_to=tuple(applies_to or ()),
+        agents=options.items(agent),
         when=when,
         cues=tuple(cue or ()),
         supersedes=options.items(supersedes),
@@ -77,25 +82,12 @@ def promote(
         use_llm=not no_llm,
         public_ok=yes,
     )
-    with open_session() as session, session.mirroring():
-        _report(_propose(session, request), as_json)
-
-
-def _propose(session: Session, request: PromoteRequest) -> Promotion:
-    try:
-        with working("Proposing"):
-            return session.curator.promote_memories(request)
-    except NeedsConfirmation as question:
-        terminal.warn(question.cause)
-        if not terminal.confirm("Propose anyway?", yes=False, otherwise="To propose anyway, add --yes."):
-            raise Refused("Nothing was proposed.") from question
-    with working("Proposing"):
-        return session.curator.promote_memories(request.model_copy(update={"public_ok": True}))
+    with open_session() as session:
+        _report(session.propose(session.curator.promote_memories, request, flag="--yes"), as_json)
 
 
 def _report(promotion: Promotion, as_json: bool) -> None:
-    for warning in promotion.warnings:
-        terminal.warn(warning)
+    views.report_advice(promotion.warnings, promotion.usage)
     views.warn_of_skipped(promotion.skipped)
     if as_json:
         terminal.print_json(promotion)
@@ -104,7 +96,6 @@ def _report(promotion: Promotion, as_json: bool) -> None:
         raise Refused("Nothing was promoted.", "`oxagen memory list --state waiting` shows what can be.")
     if as_json:
         return
-    records = wording.count(len(promotion.records), "record")
-    terminal.say(f"Proposed {records} in pull request #{pull_request.number} ({pull_request.branch}).", "green")
+    views.report_proposal(pull_request, len(promotion.records))
     views.print_records(promotion.records)
     terminal.suggest(views.how_to_merge(pull_request))

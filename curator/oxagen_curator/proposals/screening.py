@@ -1,0 +1,64 @@
+"""Names drafts and checks them, before anything is pushed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from oxagen_curator.proposals import book
+from oxagen_curator.proposals.desk import Desk
+from oxagen_curator.proposals.draft import Draft
+from oxagen_curator.proposals.naming import unused
+from oxagen_curator.published import RecordFile, valid_records
+from oxagen_curator.store.database import AnyRow
+from oxagen_steering.checks.finding import Finding
+from oxagen_steering.checks.single import inspect_record
+from oxagen_steering.checks.together import check_records
+from oxagen_steering.record import Record
+
+
+def files_after(desk: Desk, head: str | None) -> dict[str, RecordFile]:
+    """The record files of the default branch, were `head` merged."""
+    files = desk.reader.files(desk.base)
+    if head is None:
+        return files
+    changed = desk.changes(head)
+    return {path: file for path, file in files.items() if path not in changed} | desk.proposed(head)
+
+
+def check_together(desk: Desk, introduced: Sequence[Record], files: dict[str, RecordFile]) -> list[Finding]:
+    context, paths = desk.context, {record.path for record in introduced}
+    existing = [record for record in valid_records(files) if record.path not in paths]
+    embedder = context.embedder if len(introduced) + len(existing) > 1 else None
+    budget = context.settings.recall.always_tokens
+    return check_records(introduced, existing, context.judge, embedder, always_tokens=budget)
+
+
+def screen(desk: Desk, drafts: Sequence[Draft], joining: AnyRow | None = None) -> list[tuple[Draft, list[Finding]]]:
+    """Each new record under a free name, with what the checks find in it: errors first."""
+    files = files_after(desk, desk.clone.tip(joining.branch) if joining else None)
+    taken = _names_in_use(desk, files)
+    named = [_name(draft, taken) for draft in drafts]
+    found: dict[str, list[Finding]] = defaultdict(list)
+    for draft in named:
+        found[draft.record.path] += inspect_record(draft.record.path, draft.content).findings
+    for finding in check_together(desk, [draft.record for draft in named if not found[draft.record.path]], files):
+        found[finding.path].append(finding)
+    return [(draft, sorted(found[draft.record.path], key=lambda finding: finding.level)) for draft in named]
+
+
+def _name(draft: Draft, taken: set[str]) -> Draft:
+    lineage = unused(draft.record.lineage, taken)
+    taken.add(lineage)
+    path = str(PurePosixPath(draft.record.path).with_stem(lineage))
+    return replace(draft, record=draft.record.model_copy(update={"lineage": lineage, "path": path}))
+
+
+def _names_in_use(desk: Desk, files: dict[str, RecordFile]) -> set[str]:
+    """Lineages and file stems, in lower case since some file systems ignore it. Dropped records keep theirs."""
+    files = desk.reader.files(desk.base) | files
+    pulls = book.open_pulls(desk.context)
+    paths = [*files, *(path for pull in pulls for path in pull.paths)]
+    names = [PurePosixPath(path).stem for path in paths] + [record.lineage for record in valid_records(files)]
+    names += [proposal.record.lineage for pull in pulls for proposal in book.proposals_of(desk.context, pull.id)]
+    return {name.lower() for name in names}
