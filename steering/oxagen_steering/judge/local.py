@@ -1,30 +1,71 @@
-"""The judge that needs no model."""
+"""The judge that needs no model: it reads negation, order, amounts, names and scope from the words."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from oxagen_steering.judge import proofs, rules
+from oxagen_steering.judge.contrast import Contrast
+from oxagen_steering.judge.notes import compare_notes
 from oxagen_steering.judge.protocol import JudgeName, Verdict
-from oxagen_steering.sameness import normalise
+from oxagen_steering.judge.reading import read
 
 if TYPE_CHECKING:
-    from oxagen_steering.embedding import Embedder
+    from oxagen_steering.embedding import Embedder, Vectors
+
+_UNRELATED = Verdict(relation="different", reason="They have no term in common.")
+_LEAST_OVERLAP = 0.8
+_LEAST_OVERLAP_WITH_MODEL = 0.6
+_LEAST_COSINE = 0.85
+_KEPT_VECTORS = 10_000
 
 
 class LocalJudge:
     name: JudgeName = "local"
 
-    def __init__(self, embedder: Embedder | None = None) -> None:
+    def __init__(self, embedder: Embedder | Callable[[], Embedder | None] | None = None) -> None:
+        """An embedder finds more rewordings. A function that gives one is called only when a pair needs it."""
         self._embedder = embedder
+        self._vector = lru_cache(maxsize=_KEPT_VECTORS)(self._embed)
 
     def compare(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
-        return [_compare(normalise(a).split(), normalise(b).split()) for a, b in pairs]
+        return [compare_notes(a, b, self.compare_sentences) for a, b in pairs]
+
+    def compare_sentences(self, a: str, b: str) -> Verdict:
+        pair = Contrast(read(a), read(b))
+        if a == b:
+            return Verdict(relation="same", reason="They state the same rule.")
+        if not pair.shared:
+            return _UNRELATED
+        if verdict := _by_proof(pair):
+            return verdict
+        if reason := rules.separate(pair):
+            return Verdict(relation="different", reason=reason)
+        if reason := rules.conflict(pair):
+            return Verdict(relation="conflict", reason=reason)
+        if reason := rules.reworded(pair, _LEAST_OVERLAP):
+            return Verdict(relation="same", reason=reason)
+        if self._embedder and (reason := rules.reworded(pair, _LEAST_OVERLAP_WITH_MODEL)) and self._close(a, b):
+            return Verdict(relation="same", reason=reason)
+        return Verdict(relation="different", reason=pair.describe())
+
+    def _close(self, a: str, b: str) -> bool:
+        first, second = self._vector(a), self._vector(b)
+        return first is not None and second is not None and float(first @ second) >= _LEAST_COSINE
+
+    def _embed(self, text: str) -> Vectors | None:
+        embedder = self._embedder() if callable(self._embedder) else self._embedder
+        return embedder.embed([text])[0] if embedder and embedder.can_read(text) else None
 
 
-def _compare(a: list[str], b: list[str]) -> Verdict:
-    if a == b:
-        return Verdict(relation="same", reason="The words are the same.", certain=True)
-    if a[1:] == b[1:] and {*a[:1], *b[:1]} == {"always", "never"}:
-        return Verdict(relation="conflict", reason='One is the other with "never".', certain=True)
-    return Verdict(relation="different", reason="The words differ.")
+def _by_proof(pair: Contrast) -> Verdict | None:
+    if pair.only_a or pair.only_b:
+        return None
+    if negation := proofs.negated(pair.a, pair.b):
+        return Verdict(relation="conflict", reason=f'One is the other negated with "{negation}".', certain=True)
+    if swap := proofs.swapped(pair.a, pair.b):
+        first, second, certain = swap
+        return Verdict(relation="conflict", reason=f'"{first}" and "{second}" trade places.', certain=certain)
+    return None

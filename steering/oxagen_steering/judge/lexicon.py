@@ -1,0 +1,160 @@
+"""The words that the judge knows. Each list is a class of the language or of software talk, not of any one topic."""
+
+from oxagen_steering.recall.stemming import stem
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(map(stem, text.split()))
+
+
+# Set phrases, each rewritten to the word on its left before anything else is read.
+PHRASES = {
+    "not": "no longer|no more|stay away from|refrain from",
+    "forbidden": "off limits|off-limits",
+    "instead": "instead of|rather than|in place of|as opposed to|in preference to",
+    "must": "has to|have to|needs to|need to|ought to|make sure to|make sure that|make sure|be sure to|remember to",
+    "optional": "not required|not needed|not necessary|not mandatory|need not|no need to|no need for",
+    "maximum": "at most|no more than|not more than|up to|capped at|limited to|not exceed|never exceed",
+    "minimum": "at least|no less than|no fewer than|or later|and later|or newer|or higher",
+    "before": "prior to|ahead of",
+    "manually": "by hand",
+    "beside": "next to",
+    "enable": "turn on|turned on|switch on|switched on",
+    "disable": "turn off|turned off|switch off|switched off",
+    "delete": "get rid of|tear down|clean up",
+    "omit": "leave out|left out",
+    "with": "together with|along with",
+    "also": "as well|not only|not just",
+    "because": "so that|in order to",
+    "always": "at all times|every time",
+    "pr": "pull request|pull requests|merge request|merge requests|prs",
+}
+
+_FOREIGN_NEGATIONS = _words(
+    "nicht nie niemals kein keine keinen keinem keiner nunca jamás não jamais pas non mai niet nooit geen "
+    "не нельзя никогда нет değil asla không 不要 不能 不得 不可以 不可 不准 不许 不允许 不应该 不应 禁止 切勿 请勿 不 勿 "
+    "ない ません 않 금지 마세요"
+)
+PLAIN_NEGATIONS = _words("not never no") | _FOREIGN_NEGATIONS
+NEGATIONS = PLAIN_NEGATIONS | _words(
+    "none nothing nobody neither nor avoid avoids avoided avoiding omit omits omitted skip skips skipped "
+    "forbid forbids forbidden ban bans banned prohibit prohibits prohibited disallow disallowed discouraged deprecated "
+    "dropped retired abandoned"
+)
+AUXILIARIES = _words("do does is are must should shall will can")
+INSISTENCE = _words(
+    "always please do does must should shall the a an ever immer siempre sempre toujours ne всегда 必须"
+)
+PERMISSIONS = _words("may can could might fine ok okay allowed permitted acceptable sometimes")
+CONDITIONS = _words("if when whenever while where wherever once during unless until except wenn si cuando quand если")
+RELATIVES = _words("that which who whose whether")
+REASONS = _words("because since so")
+SCOPES = _words("in on for at inside within under across from to")
+MEANS = _words("with as by through via using use uses is are be")
+ORDERS = _words("before after")
+# Words that make "X ... Y" say the opposite of "Y ... X".
+DIRECTIONS = _words("not never instead over before after then than vor nach antes avant nicht")
+SYMMETRIC = _words("and or nor , ; with is are as equals match matches beside und oder y o et ou и или 和 或 与 と")
+
+FOREIGN = _FOREIGN_NEGATIONS | _words(
+    "der das den dem ein eine und ist sind mit für immer el los las una del se es siempre en "
+    "le les des du une est sont toujours il di che sempre uma het een"
+)
+FILLERS = (
+    _words(
+        """a an the this these those it its they them their we our us you your i my me he she his her there here
+        is are was were be been being am do does did done has have had will would shall should must always ever
+        please just also all any every each both some anything everything anywhere everywhere something own
+        and or but then of with as by through via into onto about per than up out over now still simply directly
+        really very what how yourself itself first again too one's
+        der die das den dem ein eine und el la los las un una de del se en le les des du une ne
+        immer siempre sempre toujours всегда 必须 的 了 要 都"""
+    )
+    | SCOPES
+    | RELATIVES
+    | PERMISSIONS
+)
+# Verbs that carry next to nothing: "use X for Y", "X handles Y" and "Y goes through X" say one thing.
+LIGHT = _stems(
+    """use using make made get got go goes put place live belong sit stay remain keep kept run ran running need require
+    want prefer like follow ensure happen come give given take set apply contain include add write written wrote
+    handle perform execute call leave let provide located listen"""
+)
+# After one of these, "in X" is the answer that the statement gives. After other verbs it is only a scope.
+PLACING = _stems(
+    """store save keep kept stay live belong go goes put place sit write written wrote name track file run host deploy
+    schedule is are be reply respond answer define start end change ship listen send sent report log"""
+)
+NARRATIVE = _words("was were had said told asked happened broke took came found saw yesterday ago")
+RULING = _words("must should always only need needs use prefer required now instead") | NEGATIONS | PERMISSIONS
+
+_SYNONYMS = """
+    delete remove erase purge strip; edit modify change alter touch; store save persist; create generate produce;
+    brief short concise terse succinct; verbose lengthy detailed thorough; big large huge; small tiny little;
+    fast quick rapid; start begin began; end finish; show display; reply respond response answer; check verify validate;
+    folder directory dir; repository repo; database db; configuration config configure; documentation docs;
+    dependency deps; environment env; production prod; development dev; application app; error failure fail;
+    ask confirm approval approve permission consent; real actual; bug defect; function func; parameter argument param;
+    typescript ts; javascript js; postgres postgresql; kubernetes k8s; manual manually; automatic automatically;
+    build built; send sent; throw raise thrown; choose pick select; bump increment increase; decrease reduce;
+    maximum max below; minimum min; mandatory compulsory; day daily; week weekly; month monthly;
+    year yearly annual annually; night nightly overnight; beside alongside; mock stub fake; fetch retrieve;
+    indent indentation; format formatter; lint linter; summary summarize summarise; message msg; own owner owns
+"""
+SYNONYMS = {stem(word): stem(group.split()[0]) for group in _SYNONYMS.split(";") for word in group.split()}
+
+# Within a group, one word rules out the others.
+_ALTERNATIVES = """
+    enable disable; mandatory optional; require optional; need optional; public private; allow deny block reject; accept reject ignore; true false;
+    include exclude; include delete; keep delete; preserve delete; retain delete; add delete; maximum minimum; increase decrease;
+    brief verbose; brief long; big small; fast slow; high low; new old; first last; top bottom; left right;
+    open closed; show hide; start end; manual automatic; parallel serial serially sequential sequentially;
+    synchronous asynchronous; sync async; static dynamic; strict loose lenient; mutable immutable; eager lazy;
+    absolute relative; internal external; local remote global; client server; ascending descending; light dark;
+    uppercase lowercase; singular plural; single double multiple; explicit implicit; permanent temporary; real mock;
+    formal casual informal; expert beginner novice; senior junior; inclusive exclusive; online offline; hard soft;
+    tab space; merge rebase squash; named default; metric imperial; present past; active passive; inline separate;
+    camelcase pascalcase snake_case kebab-case; hour day week month quarter year;
+    monday tuesday wednesday thursday friday saturday sunday;
+    january february march april june july august september october november december;
+    english german french spanish portuguese italian dutch russian chinese japanese korean; british american
+"""
+
+
+def _rivals() -> dict[str, frozenset[str]]:
+    rivals: dict[str, frozenset[str]] = {}
+    for group in _ALTERNATIVES.split(";"):
+        members = frozenset(SYNONYMS.get(each, each) for each in _stems(group))
+        for member in members:
+            rivals[member] = rivals.get(member, frozenset()) | (members - {member})
+    return rivals
+
+
+RIVALS = _rivals()
+NEGATIVE_PREFIXES = ("un", "non", "non-", "in", "im", "dis", "de", "a")
+
+_COUNTS = "zero one two three four five six seven eight nine ten eleven twelve"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
+NUMBERS = {word: value for value, word in enumerate(_COUNTS.split())} | {"twice": 2, "fifteen": 15}
+NUMBERS |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+_UNITS = (
+    ("ms millisecond milliseconds", 0.001, "s"),
+    ("s sec secs second seconds", 1, "s"),
+    ("min mins minute minutes", 60, "s"),
+    ("h hr hrs hour hours", 3600, "s"),
+    ("d day days", 86400, "s"),
+    ("week weeks", 604800, "s"),
+    ("month months", 2628000, "s"),
+    ("year years", 31536000, "s"),
+    ("byte bytes", 1, "B"),
+    ("kb kib kilobytes", 2**10, "B"),
+    ("mb mib megabytes", 2**20, "B"),
+    ("gb gib gigabytes", 2**30, "B"),
+    ("% percent", 1, "%"),
+    ("px pixel pixels", 1, "px"),
+)
+UNITS = {word: (factor, base) for words, factor, base in _UNITS for word in words.split()}
