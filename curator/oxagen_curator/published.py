@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from oxagen_curator.context import Context
+from oxagen_curator.grouping.statements import Identity, file_statements, release_statements
+from oxagen_curator.memories.scope import scope_of
 from oxagen_curator.store.database import batches
 from oxagen_curator.store.ids import digest
 from oxagen_curator.store.schema import records, workspaces
@@ -74,15 +76,16 @@ def valid_records(files: dict[str, RecordFile]) -> list[Record]:
 
 def store_records(context: Context, connection: Connection, files: dict[str, RecordFile]) -> None:
     ours = records.c.workspace_id == context.workspace_id
-    stored = {
-        row.path: row
-        for row in connection.execute(select(*records.c["path", "version", "in_force", "lineage"]).where(ours))
-    }
+    columns = records.c["path", "version", "in_force", "lineage", "statement_id"]
+    stored = {row.path: row for row in connection.execute(select(*columns).where(ours))}
     served = {record.path for record in in_force(valid_records(files))}
     wanted = {(path, file.version, path in served) for path, file in files.items()}
     present = {(row.path, row.version, row.in_force) for row in stored.values()}
-    for batch in batches(path for path, _, _ in present - wanted):
+    outdated = [path for path, _, _ in present - wanted]
+    for batch in batches(outdated):
         connection.execute(delete(records).where(ours, records.c.path.in_(batch)))
+    arriving = [files[path].record for path, _, is_served in sorted(wanted - present) if is_served]
+    statement_ids = _file_statements(context, connection, list(filter(None, arriving)))
     rows = []
     for path, version, is_served in wanted - present:
         record = files[path].record
@@ -96,15 +99,24 @@ def store_records(context: Context, connection: Connection, files: dict[str, Rec
                 "in_force": is_served,
                 "lineage": record.lineage if record else known_lineage,
                 "fingerprint": fingerprint(record.statement) if record else None,
+                "statement_id": statement_ids.get(path),
                 "problem": files[path].problem,
                 "content": record.model_dump_json(exclude_defaults=True) if record else None,
             }
         )
     if rows:
         connection.execute(insert(records), rows)
+    release_statements(context, connection, filter(None, (stored[path].statement_id for path in outdated)))
     revision = digest(*(f"{path} {files[path].version}" for path in sorted(served)))
     change = update(workspaces).where(workspaces.c.id == context.workspace_id)
     connection.execute(change.values(revision=revision, synced_at=context.now()))
+
+
+def _file_statements(context: Context, connection: Connection, served: list[Record]) -> dict[str, int]:
+    """By path. A record whose text and scope are unchanged keeps its statement, and so its verdicts."""
+    identities = {each.path: Identity("record", scope_of(each.repos), fingerprint(each.statement)) for each in served}
+    filed = file_statements(context, connection, {identities[each.path]: each.statement for each in served})
+    return {path: filed[identity].statement_id for path, identity in identities.items()}
 
 
 def fetch_merged_records(context: Context, known_revision: str | None) -> MergedRecords:

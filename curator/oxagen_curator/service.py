@@ -7,6 +7,7 @@ from typing import Self
 
 from oxagen_curator import catalogue, published, workspace
 from oxagen_curator.context import Context
+from oxagen_curator.grouping.backlog import compare_after_sync
 from oxagen_curator.memories import detail, ingest, listing
 from oxagen_curator.store.database import Database
 from oxagen_steering.home import make_private_folder
@@ -117,7 +118,7 @@ class LocalCurator:
     def merge_pull_request(self, number: int, head: str) -> SyncReport:
         from oxagen_curator.proposals.review import merge_pull_request
 
-        return merge_pull_request(self.context, number, head)
+        return compare_after_sync(self.context, merge_pull_request(self.context, number, head))
 
     def close_pull_request(self, number: int) -> SyncReport:
         from oxagen_curator.proposals.review import close_pull_request
@@ -129,7 +130,8 @@ class LocalCurator:
         from oxagen_curator.proposals.settling import sync
 
         with open_desk(self.context) as desk:
-            return sync(desk, strict=False)
+            report = sync(desk, strict=False)
+        return compare_after_sync(self.context, report)
 
     def fetch_merged_records(self, known_revision: str | None = None) -> MergedRecords:
         return published.fetch_merged_records(self.context, known_revision)

@@ -3,9 +3,11 @@
 from sqlalchemy import Connection, select
 
 from oxagen_curator.context import Context
-from oxagen_curator.memories.listing import describe
+from oxagen_curator.memories.conflicts import conflicts_of
+from oxagen_curator.memories.listing import describe, read_memories
 from oxagen_curator.memories.ranking import USES, select_uses
-from oxagen_curator.memories.scope import find_memory
+from oxagen_curator.memories.rejection import rejection_of
+from oxagen_curator.memories.scope import find_memory, visible
 from oxagen_curator.memories.states import last_citing
 from oxagen_curator.store.database import AnyRow
 from oxagen_curator.store.schema import contacts, earlier_texts, groups, hosts, memories, rejections
@@ -15,7 +17,7 @@ from oxagen_steering.messages.proposals import PullRequestSummary
 
 def show_memory(context: Context, typed_id: str) -> MemoryDetail:
     with context.database.read() as connection:
-        memory = find_memory(context, connection, typed_id)
+        (memory,) = read_memories(connection, [find_memory(context, connection, typed_id).id])
         group = connection.execute(select(groups).where(groups.c.id == memory.group_id)).one()
         twins = select(memories.c.id).where(memories.c.group_id == group.id, memories.c.id != memory.id).order_by("id")
         its_host = (hosts.c.workspace_id == context.workspace_id) & (hosts.c.id == memory.host_id)
@@ -31,11 +33,14 @@ def show_memory(context: Context, typed_id: str) -> MemoryDetail:
             "index_loads": [row._asdict() for row in connection.execute(loads.order_by(contacts.c.at.desc()))],
             "pull_request": PullRequestSummary.model_validate(pull._asdict()) if pull else None,
             "record": memory.record,
-            "imported_by": None,
+            "imported_by": memory.imported_by,
+            "rejection": rejection_of(context, connection, memory),
             "dismissal": _dismissal(connection, memory),
             "history": [row._asdict() for row in connection.execute(history)],
         }
-        return MemoryDetail.model_validate(dict(describe(memory, group, connection.scalars(twins).all())) | details)
+        conflicts = conflicts_of(connection, [memory], visible(context, connection)).get(group.id, ())
+        row = describe(memory, group, connection.scalars(twins).all(), conflicts)
+        return MemoryDetail.model_validate(dict(row) | details)
 
 
 def _runs(connection: Connection, group_id: str) -> list[RunUse]:

@@ -3,6 +3,7 @@
 from sqlalchemy import delete
 
 from oxagen_curator.context import Context
+from oxagen_curator.grouping.statements import release_statements
 from oxagen_curator.memories.linking import link_memories
 from oxagen_curator.memories.states import choose, move, reject, waiting_twins
 from oxagen_curator.store.database import batches
@@ -31,6 +32,7 @@ def restore(context: Context, request: RestoreRequest) -> StateChange:
         changed = move(connection, [memory.id for memory in chosen], "waiting", context.now(), only_from=("dismissed",))
         for batch in batches(changed):
             dismissals = rejections.c.memory_id.in_(batch) & (rejections.c.cause == "dismissed")
-            connection.execute(delete(rejections).where(dismissals))
+            withdrawn = connection.scalars(delete(rejections).where(dismissals).returning(rejections.c.statement_id))
+            release_statements(context, connection, withdrawn.all())
         link_memories(context, connection, changed)
     return StateChange(changed=tuple(changed), skipped=tuple(skipped))

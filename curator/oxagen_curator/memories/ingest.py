@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from oxagen_curator.catalogue import store_servings
 from oxagen_curator.context import Context
+from oxagen_curator.grouping.backlog import compare_pending
 from oxagen_curator.memories.linking import link_memories
 from oxagen_curator.memories.notes import store_notes
 from oxagen_curator.memories.ranking import rerank
@@ -16,12 +17,23 @@ from oxagen_steering.messages.base import Problem
 from oxagen_steering.messages.uploads import Host, Note, Receipt, Signal, Upload
 from oxagen_steering.messages.workspace import Workspace
 
+# An upload gets the time that its own texts usually need. What is left over goes to later uploads and syncs.
+_LEAST_SECONDS = 2
+_SECONDS_PER_TEXT = 0.02
+_MOST_SECONDS = 30
+
 
 def ingest(context: Context, upload: Upload) -> Receipt:
+    receipt = _store(context, upload)
+    compare_pending(context, min(_LEAST_SECONDS + _SECONDS_PER_TEXT * (receipt.added + receipt.edited), _MOST_SECONDS))
+    return receipt
+
+
+def _store(context: Context, upload: Upload) -> Receipt:
     host_id = upload.host.id
     with context.database.write() as connection:
         workspace = context.workspace(connection)
-        _note_host(context, connection, upload.host)
+        note_host(context, connection, upload.host)
         objections = [(note, _objection(workspace, note)) for note in upload.notes]
         notes = [note for note, objection in objections if not objection]
         authors = [Signal(key=n.key, run=n.origin_run, how="write", at=n.written_at) for n in notes if n.origin_run]
@@ -50,7 +62,7 @@ def _objection(workspace: Workspace, note: Note) -> str | None:
     return None
 
 
-def _note_host(context: Context, connection: Connection, host: Host) -> None:
+def note_host(context: Context, connection: Connection, host: Host) -> None:
     latest = {"name": host.name, "person": context.person, "seen_at": context.now()}
     write = upsert(hosts).values(workspace_id=context.workspace_id, id=host.id, **latest)
     connection.execute(write.on_conflict_do_update(index_elements=list(hosts.primary_key), set_=latest))

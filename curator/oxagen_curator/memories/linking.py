@@ -1,15 +1,18 @@
 """Ties memories to the merged records that say them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from oxagen_curator.context import Context
 from oxagen_curator.memories.states import move, reject
 from oxagen_curator.store.database import AnyRow, batches
-from oxagen_curator.store.schema import memories, records
+from oxagen_curator.store.schema import memories, records, relations
 from oxagen_steering.record import Record
+
+# A memory this many times as long as a record says more than it, however alike their lead rules are.
+_LONGEST_PARAPHRASE = 2.5
 
 
 def link_memories(context: Context, connection: Connection, ids: Iterable[str]) -> list[str]:
@@ -20,11 +23,15 @@ def link_all(context: Context, connection: Connection) -> list[str]:
     return _link(context, connection, memories.c.workspace_id == context.workspace_id)
 
 
+def link_statements(context: Context, connection: Connection, ids: Iterable[int]) -> list[str]:
+    among = (memories.c.statement_id.in_(batch) for batch in batches(ids))
+    return [linked for each in among for linked in _link(context, connection, each)]
+
+
 def _link(context: Context, connection: Connection, among: ColumnElement[bool]) -> list[str]:
-    same = (records.c.fingerprint == memories.c.fingerprint) & (records.c.workspace_id == memories.c.workspace_id)
-    query = select(*memories.c["id", "scope", "subagent"], records.c.content).join_from(memories, records, same)
+    """Uses only stored verdicts, so it is cheap enough for every sync."""
     by_lineage = defaultdict(list)
-    for match in connection.execute(query.where(among, memories.c.state == "waiting", records.c.in_force)):
+    for match in _matches(connection, among):
         record = Record.model_validate_json(match.content)
         if _covers(record, match):
             by_lineage[record.lineage].append(match.id)
@@ -33,6 +40,32 @@ def _link(context: Context, connection: Connection, among: ColumnElement[bool]) 
         for lineage, ids in by_lineage.items()
         for moved in move(connection, ids, "promoted", context.now(), only_from=("waiting",), record=lineage)
     ]
+
+
+def _matches(connection: Connection, among: ColumnElement[bool]) -> Iterator[AnyRow]:
+    """Promoting wrongly hides a memory, so a verdict short of certain counts only when nothing speaks against it."""
+    waiting = select(*memories.c["id", "scope", "subagent"], records.c.content).select_from(memories)
+    waiting = waiting.where(among, memories.c.state == "waiting", records.c.in_force).order_by(records.c.path)
+    exact = (records.c.fingerprint == memories.c.fingerprint) & (records.c.workspace_id == memories.c.workspace_id)
+    yield from connection.execute(waiting.join(records, exact))
+
+    against, opposing = relations.alias(), records.alias()
+    disputed = exists().where(
+        against.c.statement_id == memories.c.statement_id,
+        against.c.relation == "conflict",
+        opposing.c.statement_id == against.c.other_id,
+    )
+    alike = (relations.c.statement_id == memories.c.statement_id) & (relations.c.relation == "same")
+    reworded = waiting.join(relations, alike).join(records, records.c.statement_id == relations.c.other_id)
+    reworded = reworded.add_columns(memories.c.statement, relations.c.certain).where(relations.c.certain | ~disputed)
+    yield from (match for match in connection.execute(reworded) if match.certain or not _says_more(match))
+
+
+def _says_more(match: AnyRow) -> bool:
+    from oxagen_steering.judge.gist import split_lead
+
+    memory, record = match.statement, Record.model_validate_json(match.content).statement
+    return len("".join(split_lead(memory))) > _LONGEST_PARAPHRASE * len("".join(split_lead(record)))
 
 
 def _covers(record: Record, memory: AnyRow) -> bool:

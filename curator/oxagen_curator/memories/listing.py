@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import ColumnElement, Connection, and_, exists, func, or_, select
 
 from oxagen_curator.context import Context
+from oxagen_curator.memories.conflicts import conflicts_of
 from oxagen_curator.memories.scope import known_scopes, visible
 from oxagen_curator.store.database import AnyRow, batches
 from oxagen_curator.store.ids import SHORT_ID_LENGTH
-from oxagen_curator.store.schema import EPOCH, groups, memories
-from oxagen_steering.messages.memories import MemoryPage, MemoryQuery, MemoryRow
+from oxagen_curator.store.schema import EPOCH, groups, memories, statements
+from oxagen_steering.messages.memories import Conflict, MemoryPage, MemoryQuery, MemoryRow
 from oxagen_steering.repository import repository_name
 
 # A row shows the member that a person can still act on.
@@ -19,22 +20,22 @@ _STATE_ORDER = ("waiting", "in_pr", "promoted", "dismissed", "retired")
 
 def list_memories(context: Context, query: MemoryQuery) -> MemoryPage:
     with context.database.read() as connection:
-        matching = _filters(context, connection, query)
+        shown = visible(context, connection)
+        matching = and_(shown, *_filters(context, connection, query))
         listed = (groups.c.workspace_id == context.workspace_id) & exists().where(
             memories.c.group_id == groups.c.id, matching
         )
         rank = [column.desc() for column in groups.c["uses", "last_used_at", "captured_at", "id"]]
         page = select(groups).where(listed).order_by(*rank).limit(query.limit).offset(query.offset)
+        ranked = batches(connection.execute(page).all())
         return MemoryPage(
             total=connection.execute(select(func.count()).select_from(groups).where(listed)).scalar_one(),
-            rows=tuple(
-                row for batch in batches(connection.execute(page).all()) for row in _rows(connection, batch, matching)
-            ),
+            rows=tuple(row for batch in ranked for row in _rows(connection, batch, matching, shown)),
         )
 
 
-def _filters(context: Context, connection: Connection, query: MemoryQuery) -> ColumnElement[bool]:
-    conditions = [visible(context, connection)]
+def _filters(context: Context, connection: Connection, query: MemoryQuery) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = []
     for column, wanted in (("state", query.states), ("harness", query.harnesses), ("type", query.types)):
         if wanted:
             conditions.append(memories.c[column].in_(_folded(wanted)))
@@ -46,31 +47,41 @@ def _filters(context: Context, connection: Connection, query: MemoryQuery) -> Co
         scopes = [scope for scope, _ in known_scopes(context, connection)]
         named = [scope for scope in scopes if any(f"/{name}".endswith(endings) for name in scope.split())]
         conditions.append(memories.c.scope.in_(named))
-    return and_(*conditions)
+    return conditions
 
 
 def _folded(values: Iterable[str]) -> list[str]:
     return [value.strip().lower() for value in values]
 
 
-def _rows(connection: Connection, page: Sequence[AnyRow], matching: ColumnElement[bool]) -> list[MemoryRow]:
+def _rows(
+    connection: Connection, page: Sequence[AnyRow], matching: ColumnElement[bool], shown: ColumnElement[bool]
+) -> list[MemoryRow]:
     query = select(*memories.c["id", "group_id", "state"]).where(memories.c.group_id.in_([group.id for group in page]))
     found = connection.execute(query.where(matching)).all()
     members = defaultdict(list)
     for member in sorted(found, key=lambda member: (_STATE_ORDER.index(member.state), member.id)):
         members[member.group_id].append(member.id)
-    leaders = select(memories).where(memories.c.id.in_([ids[0] for ids in members.values()]))
-    shown = {memory.group_id: memory for memory in connection.execute(leaders)}
-    return [describe(shown[group.id], group, members[group.id][1:]) for group in page]
+    leaders = read_memories(connection, [ids[0] for ids in members.values()])
+    by_group = {memory.group_id: memory for memory in leaders}
+    conflicts = conflicts_of(connection, leaders, shown)
+    return [describe(by_group[group.id], group, members[group.id][1:], conflicts.get(group.id, ())) for group in page]
 
 
-def describe(memory: AnyRow, group: AnyRow, same: Sequence[str]) -> MemoryRow:
+def read_memories(connection: Connection, ids: Sequence[str]) -> Sequence[AnyRow]:
+    """With what `describe` needs."""
+    query = select(memories, statements.c.compared).join_from(memories, statements)
+    return connection.execute(query.where(memories.c.id.in_(ids))).all()
+
+
+def describe(memory: AnyRow, group: AnyRow, same: Sequence[str], conflicts: Sequence[Conflict]) -> MemoryRow:
     derived = {
         "short_id": memory.id[:SHORT_ID_LENGTH],
         "agent": memory.agent_id,
         "repositories": memory.scope.split(),
         "uses": group.uses if group.has_signal else None,
         "same": same,
+        "conflicts": conflicts,
         "last_used_at": None if group.last_used_at == EPOCH else group.last_used_at,
     }
     return MemoryRow.model_validate(memory._asdict() | derived)

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, exists, insert, select, update
 
 from oxagen_curator.context import Context
+from oxagen_curator.grouping.statements import Identity, file_statements, release_statements
 from oxagen_curator.memories.scope import scope_of
 from oxagen_curator.store.database import AnyRow, batches
 from oxagen_curator.store.ids import digest, memory_ids
@@ -40,13 +41,16 @@ def memories_by_key(connection: Connection, keys: Iterable[str], *columns: Any) 
 
 
 def store_notes(context: Context, connection: Connection, host_id: str, notes: Sequence[Note]) -> NoteChanges:
+    """A repeat joins its group here. New texts wait for `grouping.backlog.compare_pending`."""
     now = context.now()
     by_key = {host_digest(context, host_id, note.key): note for note in notes}
     known = memories_by_key(connection, by_key, memories)
     ids = memory_ids(connection, now)
+    identities = {key: _identity(note) for key, note in by_key.items()}
+    filed = file_statements(context, connection, _first_texts(identities, by_key))
     changes, fresh = NoteChanges(), []
     for key, note in by_key.items():
-        values = _columns(context, host_id, note)
+        values = _columns(context, host_id, note, identities[key]) | filed[identities[key]]._asdict()
         old = known[key][-1] if key in known else None
         reworded = old is not None and old.fingerprint != values["fingerprint"]
         if old is not None and not (reworded and _is_cited(connection, old)):
@@ -58,13 +62,24 @@ def store_notes(context: Context, connection: Connection, host_id: str, notes: S
         fresh.append({**values, **times, "id": next(ids), "key": key, "state": "waiting"})
     if fresh:
         connection.execute(insert(memories), fresh)
+    release_statements(context, connection, (versions[-1].statement_id for versions in known.values()))
     changes.added = [row["id"] for row in fresh]
     changes.groups |= {row["group_id"] for row in fresh}
     return changes
 
 
-def _columns(context: Context, host_id: str, note: Note) -> dict[str, Any]:
-    scope, text = scope_of(note.repositories), fingerprint(note.statement)
+def _identity(note: Note) -> Identity:
+    return Identity("personal" if note.personal else "shared", scope_of(note.repositories), fingerprint(note.statement))
+
+
+def _first_texts(identities: dict[str, Identity], notes: dict[str, Note]) -> dict[Identity, str]:
+    texts: dict[Identity, str] = {}
+    for key, identity in identities.items():
+        texts.setdefault(identity, notes[key].statement)
+    return texts
+
+
+def _columns(context: Context, host_id: str, note: Note, identity: Identity) -> dict[str, Any]:
     copied = {"statement", "description", "name", "path", "harness", "subagent", "personal", "has_signal"}
     return note.model_dump(include=copied) | {
         "workspace_id": context.workspace_id,
@@ -72,9 +87,8 @@ def _columns(context: Context, host_id: str, note: Note) -> dict[str, Any]:
         "source": host_digest(context, host_id, note.source),
         "agent_id": "agt_" + digest(host_id, note.harness, note.subagent or "")[:12],
         "type": note.type.strip().lower() if note.type else None,
-        "scope": scope,
-        "fingerprint": text,
-        "group_id": digest(context.workspace_id, scope, str(note.personal), text),
+        "scope": identity.scope,
+        "fingerprint": identity.fingerprint,
         "present": True,
     }
 

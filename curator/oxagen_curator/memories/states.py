@@ -35,9 +35,10 @@ def move(
 def reject(connection: Connection, ids: Iterable[str], cause: str, now: datetime, **details: str | None) -> None:
     """Keep each statement as it was when a person turned it down."""
     constants = [literal(cause), literal(now, Moment), *(literal(value) for value in details.values())]
+    names = ["memory_id", "statement_id", "statement", "cause", "at", *details]
     for batch in batches(ids):
-        rows = select(memories.c.id, memories.c.statement, *constants).where(memories.c.id.in_(batch))
-        connection.execute(insert(rejections).from_select(["memory_id", "statement", "cause", "at", *details], rows))
+        rows = select(*memories.c["id", "statement_id", "statement"], *constants).where(memories.c.id.in_(batch))
+        connection.execute(insert(rejections).from_select(names, rows))
 
 
 def choose(

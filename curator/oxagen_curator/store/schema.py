@@ -11,6 +11,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -51,6 +52,8 @@ workspaces = Table(
     Column("personal", Boolean, nullable=False),
     Column("revision", Text, nullable=False),
     Column("synced_at", Moment),
+    # Goes up whenever groups change, which tells a process that what it has been comparing is out of date.
+    Column("grouping_round", BigInteger, nullable=False, default=0),
 )
 
 hosts = Table(
@@ -77,11 +80,61 @@ groups = Table(
     Index("groups_by_rank", "workspace_id", "uses", "last_used_at", "captured_at", "id"),
 )
 
+# Each distinct text of the memories and of the records in force, once for each origin and scope.
+statements = Table(
+    "statements",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), nullable=False),
+    # A digest of the workspace and the next three columns.
+    Column("key", Id, nullable=False, unique=True),
+    # shared, personal or record.
+    Column("origin", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("fingerprint", Id, nullable=False),
+    # NULL for a record's, and for one that is kept only because it was rejected.
+    Column("group_id", Id, index=True),
+    Column("compared", Boolean, nullable=False, default=False),
+    # Its sketch, and the embedding model at hand when that was made.
+    Column("model", Id, nullable=False, default=""),
+    Column("terms", Text, nullable=False, default=""),
+    Column("vector", LargeBinary),
+    Column("text", Text, nullable=False),
+    Index("statements_by_turn", "workspace_id", "compared", "origin", "id"),
+    Index("statements_by_model", "workspace_id", "compared", "model"),
+    Index("statements_by_scope", "workspace_id", "origin", "scope"),
+    # Buckets outlive the statements in them, so an id is never given out twice.
+    sqlite_autoincrement=True,
+)
+
+# The judge's `same` and `conflict` verdicts, each stored in both directions.
+relations = Table(
+    "relations",
+    metadata,
+    Column("statement_id", Integer, ForeignKey("statements.id", ondelete="CASCADE"), primary_key=True),
+    Column("other_id", Integer, ForeignKey("statements.id", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("relation", Text, nullable=False),
+    Column("certain", Boolean, nullable=False),
+    Column("reason", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# The index that finds statements worth comparing; see grouping/index.py.
+buckets = Table(
+    "buckets",
+    metadata,
+    Column("shelf", BigInteger, primary_key=True),
+    Column("key", BigInteger, primary_key=True),
+    Column("members", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 memories = Table(
     "memories",
     metadata,
     Column("id", Id, primary_key=True),
     Column("workspace_id", Id, ForeignKey("workspaces.id"), nullable=False),
+    Column("statement_id", Integer, ForeignKey("statements.id"), nullable=False, index=True),
     Column("group_id", Id, nullable=False),
     Column("state", Text, nullable=False),
     # Its repositories, sorted and joined by spaces.
@@ -141,6 +194,7 @@ rejections = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("memory_id", Id, ForeignKey("memories.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("statement_id", Integer, ForeignKey("statements.id"), nullable=False, index=True),
     Column("cause", Text, nullable=False),
     Column("at", Moment, nullable=False),
     Column("person", Text),
@@ -195,6 +249,8 @@ records = Table(
     Column("lineage", Text, nullable=False),
     Column("in_force", Boolean, nullable=False),
     Column("fingerprint", Id, index=True),
+    # NULL unless it is in force.
+    Column("statement_id", Integer, ForeignKey("statements.id"), index=True),
     # Why it is withheld; then `content` is NULL.
     Column("problem", Text),
     Column("content", Text),

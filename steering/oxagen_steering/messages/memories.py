@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
@@ -23,6 +23,17 @@ class MemoryQuery(Message):
     offset: Count = 0
 
 
+class Conflict(Message):
+    """The other side: a memory that is waiting or in a pull request, or a record in force."""
+
+    memory: str | None = None
+    short_id: str | None = None
+    record: str | None = None
+    """Its lineage."""
+    statement: str
+    reason: str
+
+
 class MemoryRow(Message):
     id: str
     short_id: str
@@ -41,6 +52,9 @@ class MemoryRow(Message):
     same: tuple[str, ...]
     last_used_at: AwareDatetime | None
     captured_at: AwareDatetime
+    conflicts: tuple[Conflict, ...] = ()
+    compared: bool = True
+    """False while it waits to be compared with the others, when `same` and `conflicts` may be incomplete."""
 
 
 class MemoryPage(Message):
@@ -66,6 +80,15 @@ class Dismissal(Message):
     note: str | None
 
 
+class Rejection(Message):
+    memory: str
+    """The one that was turned down, with the `statement` that it had then."""
+    statement: str
+    cause: Literal["dismissed", "dropped", "closed", "removed"]
+    at: AwareDatetime
+    by: str | None
+
+
 class EarlierText(Message):
     statement: str
     replaced_at: AwareDatetime
@@ -83,6 +106,8 @@ class MemoryDetail(MemoryRow):
     """The lineage of the merged record that says it."""
     imported_by: str | None
     dismissal: Dismissal | None
+    rejection: Rejection | None = None
+    """The last time that its statement was turned down, in any wording."""
     history: tuple[EarlierText, ...]
 
 

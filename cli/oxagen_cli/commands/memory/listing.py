@@ -37,7 +37,8 @@ def list_memories(
 ) -> None:
     """List memories, the most used first.
 
-    Collects first unless a pass has just run. Memories that say the same share a row.
+    Collects first unless a pass has just run. Memories that say the same share a row, and one that contradicts
+    another or a record is marked.
     """
     from oxagen_steering.messages.memories import MemoryQuery
 
@@ -84,13 +85,22 @@ def print_page(page: MemoryPage, offset: int) -> None:
     if len(page.rows) < page.total:
         more = f" For more, add --offset {end}." if end < page.total else ""
         terminal.say(f"Rows {offset + 1:,} to {end:,} of {page.total:,}.{more}")
+    if not all(row.compared for row in page.rows):
+        terminal.say("Some of these are not yet compared with the rest; `oxagen sync` goes on with that.")
     terminal.say("Next: `oxagen memory show ID`, then `promote ID` or `dismiss ID`.", "dim")
 
 
 def _origin(row: MemoryRow) -> str:
     places = [name.partition("/")[2] for name in row.repositories] or ["personal" if row.personal else ""]
     origin = ", ".join(filter(None, [*places, row.type, row.harness, row.subagent]))
-    return f"(+{len(row.same)} same) {origin}" if row.same else origin
+    return " ".join(filter(None, [f"(+{len(row.same)} same)" if row.same else "", _conflict_mark(row), origin]))
+
+
+def _conflict_mark(row: MemoryRow) -> str:
+    if not row.conflicts:
+        return ""
+    first, *rest = row.conflicts
+    return f"(conflicts with {first.short_id or f'record {first.record}'}{f' and {len(rest)} more' if rest else ''})"
 
 
 def _explain_empty(session: Session, query: MemoryQuery, total: int) -> None:

@@ -11,6 +11,13 @@ from oxagen_cli.wiring import open_session
 if TYPE_CHECKING:
     from oxagen_steering.messages.memories import MemoryDetail
 
+_REJECTED_BECAUSE = {
+    "dismissed": "dismissed",
+    "dropped": "dropped from its pull request",
+    "closed": "its pull request was closed",
+    "removed": "its record was deleted",
+}
+
 
 def show(
     memory_id: Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or a unique prefix of it.")],
@@ -29,6 +36,11 @@ def show(
     _print_list("Used by", [f"{wording.moment(use.at)}  {use.run}  {use.how}" for use in memory.runs])
     _print_list("Index loads (not uses)", [f"{wording.moment(load.at)}  {load.run}" for load in memory.index_loads])
     _print_list("Said the same", list(memory.same))
+    for conflict in memory.conflicts:
+        terminal.say()
+        terminal.say(f"Conflicts with {conflict.memory or f'the record {conflict.record}'}", "bold")
+        terminal.quote(conflict.statement)
+        terminal.say(f"  {conflict.reason}")
     for earlier in memory.history:
         terminal.say()
         terminal.say(f"Until {wording.moment(earlier.replaced_at)}", "bold")
@@ -57,7 +69,17 @@ def _facts(memory: MemoryDetail) -> dict[str, object]:
         "Record": memory.record,
         "Dismissed": dismissal and f"{wording.moment(dismissal.at)} by {dismissal.by}: {dismissal.reason}",
         "Note": dismissal and dismissal.note,
+        "Turned down": _rejection(memory),
     }
+
+
+def _rejection(memory: MemoryDetail) -> str | None:
+    rejection = memory.rejection
+    if rejection is None or (rejection.memory == memory.id and rejection.cause == "dismissed"):
+        return None
+    other = "" if rejection.memory == memory.id else f", as {rejection.memory}"
+    by = f" by {rejection.by}" if rejection.by else ""
+    return f"{wording.moment(rejection.at)}{other}: {_REJECTED_BECAUSE[rejection.cause]}{by}"
 
 
 def _print_list(heading: str, lines: list[str]) -> None:

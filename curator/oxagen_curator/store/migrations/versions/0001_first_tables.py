@@ -11,6 +11,14 @@ Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 def upgrade() -> None:
     op.create_table(
+        "buckets",
+        sa.Column("shelf", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("members", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("shelf", "key"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "workspaces",
         sa.Column("id", Id, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -21,6 +29,7 @@ def upgrade() -> None:
         sa.Column("personal", sa.Boolean(), nullable=False),
         sa.Column("revision", sa.Text(), nullable=False),
         sa.Column("synced_at", sa.BigInteger(), nullable=True),
+        sa.Column("grouping_round", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
     )
@@ -37,46 +46,6 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("workspace_id", "id"),
     )
-    op.create_table(
-        "memories",
-        sa.Column("id", Id, nullable=False),
-        sa.Column("workspace_id", Id, nullable=False),
-        sa.Column("group_id", Id, nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("scope", sa.Text(), nullable=False),
-        sa.Column("personal", sa.Boolean(), nullable=False),
-        sa.Column("harness", sa.Text(), nullable=False),
-        sa.Column("type", sa.Text(), nullable=True),
-        sa.Column("agent_id", Id, nullable=False),
-        sa.Column("subagent", sa.Text(), nullable=True),
-        sa.Column("host_id", Id, nullable=False),
-        sa.Column("key", Id, nullable=False),
-        sa.Column("source", Id, nullable=False),
-        sa.Column("present", sa.Boolean(), nullable=False),
-        sa.Column("has_signal", sa.Boolean(), nullable=False),
-        sa.Column("fingerprint", Id, nullable=False),
-        sa.Column("captured_at", sa.BigInteger(), nullable=False),
-        sa.Column("active_at", sa.BigInteger(), nullable=False),
-        sa.Column("record", sa.Text(), nullable=True),
-        sa.Column("imported_by", sa.Text(), nullable=True),
-        sa.Column("path", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=True),
-        sa.Column("description", sa.Text(), nullable=True),
-        sa.Column("statement", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["workspace_id"],
-            ["workspaces.id"],
-        ),
-        sa.PrimaryKeyConstraint("id"),
-    )
-    op.create_index("memories_by_fingerprint", "memories", ["fingerprint"])
-    op.create_index(
-        "memories_by_group", "memories", ["group_id", "state", "scope", "personal", "harness", "type", "agent_id"]
-    )
-    op.create_index("memories_by_key", "memories", ["key"])
-    op.create_index("memories_by_scope", "memories", ["workspace_id", "scope", "personal"])
-    op.create_index("memories_by_source", "memories", ["source"])
-    op.create_index("memories_by_state", "memories", ["workspace_id", "state", "present", "has_signal", "active_at"])
     op.create_table(
         "memory_groups",
         sa.Column("id", Id, nullable=False),
@@ -112,23 +81,6 @@ def upgrade() -> None:
     )
     op.create_index("ix_pull_requests_workspace_id", "pull_requests", ["workspace_id"])
     op.create_table(
-        "records",
-        sa.Column("workspace_id", Id, nullable=False),
-        sa.Column("path", Id, nullable=False),
-        sa.Column("version", sa.Text(), nullable=False),
-        sa.Column("lineage", sa.Text(), nullable=False),
-        sa.Column("in_force", sa.Boolean(), nullable=False),
-        sa.Column("fingerprint", Id, nullable=True),
-        sa.Column("problem", sa.Text(), nullable=True),
-        sa.Column("content", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["workspace_id"],
-            ["workspaces.id"],
-        ),
-        sa.PrimaryKeyConstraint("workspace_id", "path"),
-    )
-    op.create_index("ix_records_fingerprint", "records", ["fingerprint"])
-    op.create_table(
         "servings",
         sa.Column("workspace_id", Id, nullable=False),
         sa.Column("lineage", Id, nullable=False),
@@ -141,6 +93,134 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("workspace_id", "lineage", "run"),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "statements",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("key", Id, nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("fingerprint", Id, nullable=False),
+        sa.Column("group_id", Id, nullable=True),
+        sa.Column("compared", sa.Boolean(), nullable=False),
+        sa.Column("model", Id, nullable=False),
+        sa.Column("terms", sa.Text(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_statements_group_id", "statements", ["group_id"])
+    op.create_index("statements_by_model", "statements", ["workspace_id", "compared", "model"])
+    op.create_index("statements_by_scope", "statements", ["workspace_id", "origin", "scope"])
+    op.create_index("statements_by_turn", "statements", ["workspace_id", "compared", "origin", "id"])
+    op.create_table(
+        "memories",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("statement_id", sa.Integer(), nullable=False),
+        sa.Column("group_id", Id, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("personal", sa.Boolean(), nullable=False),
+        sa.Column("harness", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=True),
+        sa.Column("agent_id", Id, nullable=False),
+        sa.Column("subagent", sa.Text(), nullable=True),
+        sa.Column("host_id", Id, nullable=False),
+        sa.Column("key", Id, nullable=False),
+        sa.Column("source", Id, nullable=False),
+        sa.Column("present", sa.Boolean(), nullable=False),
+        sa.Column("has_signal", sa.Boolean(), nullable=False),
+        sa.Column("fingerprint", Id, nullable=False),
+        sa.Column("captured_at", sa.BigInteger(), nullable=False),
+        sa.Column("active_at", sa.BigInteger(), nullable=False),
+        sa.Column("record", sa.Text(), nullable=True),
+        sa.Column("imported_by", sa.Text(), nullable=True),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("description", sa.Text(), nullable=True),
+        sa.Column("statement", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["statement_id"],
+            ["statements.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_memories_statement_id", "memories", ["statement_id"])
+    op.create_index("memories_by_fingerprint", "memories", ["fingerprint"])
+    op.create_index(
+        "memories_by_group", "memories", ["group_id", "state", "scope", "personal", "harness", "type", "agent_id"]
+    )
+    op.create_index("memories_by_key", "memories", ["key"])
+    op.create_index("memories_by_scope", "memories", ["workspace_id", "scope", "personal"])
+    op.create_index("memories_by_source", "memories", ["source"])
+    op.create_index("memories_by_state", "memories", ["workspace_id", "state", "present", "has_signal", "active_at"])
+    op.create_table(
+        "proposals",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("pull_request_id", Id, nullable=False),
+        sa.Column("pending", sa.Boolean(), nullable=False),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["pull_request_id"], ["pull_requests.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_proposals_pull_request_id", "proposals", ["pull_request_id"])
+    op.create_table(
+        "records",
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("path", Id, nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("lineage", sa.Text(), nullable=False),
+        sa.Column("in_force", sa.Boolean(), nullable=False),
+        sa.Column("fingerprint", Id, nullable=True),
+        sa.Column("statement_id", sa.Integer(), nullable=True),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("content", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["statement_id"],
+            ["statements.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("workspace_id", "path"),
+    )
+    op.create_index("ix_records_fingerprint", "records", ["fingerprint"])
+    op.create_index("ix_records_statement_id", "records", ["statement_id"])
+    op.create_table(
+        "relations",
+        sa.Column("statement_id", sa.Integer(), nullable=False),
+        sa.Column("other_id", sa.Integer(), nullable=False),
+        sa.Column("relation", sa.Text(), nullable=False),
+        sa.Column("certain", sa.Boolean(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["other_id"], ["statements.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["statement_id"], ["statements.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("statement_id", "other_id"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ix_relations_other_id", "relations", ["other_id"])
+    op.create_table(
+        "citations",
+        sa.Column("proposal_id", Id, nullable=False),
+        sa.Column("memory_id", Id, nullable=False),
+        sa.ForeignKeyConstraint(["memory_id"], ["memories.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["proposal_id"], ["proposals.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("proposal_id", "memory_id"),
+    )
+    op.create_index("ix_citations_memory_id", "citations", ["memory_id"])
     op.create_table(
         "contacts",
         sa.Column("memory_id", Id, nullable=False),
@@ -162,20 +242,10 @@ def upgrade() -> None:
     )
     op.create_index("ix_earlier_texts_memory_id", "earlier_texts", ["memory_id"])
     op.create_table(
-        "proposals",
-        sa.Column("id", Id, nullable=False),
-        sa.Column("pull_request_id", Id, nullable=False),
-        sa.Column("pending", sa.Boolean(), nullable=False),
-        sa.Column("commit", sa.Text(), nullable=False),
-        sa.Column("record", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["pull_request_id"], ["pull_requests.id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("id"),
-    )
-    op.create_index("ix_proposals_pull_request_id", "proposals", ["pull_request_id"])
-    op.create_table(
         "rejections",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("memory_id", Id, nullable=False),
+        sa.Column("statement_id", sa.Integer(), nullable=False),
         sa.Column("cause", sa.Text(), nullable=False),
         sa.Column("at", sa.BigInteger(), nullable=False),
         sa.Column("person", sa.Text(), nullable=True),
@@ -183,15 +253,11 @@ def upgrade() -> None:
         sa.Column("note", sa.Text(), nullable=True),
         sa.Column("statement", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["memory_id"], ["memories.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["statement_id"],
+            ["statements.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_rejections_memory_id", "rejections", ["memory_id"])
-    op.create_table(
-        "citations",
-        sa.Column("proposal_id", Id, nullable=False),
-        sa.Column("memory_id", Id, nullable=False),
-        sa.ForeignKeyConstraint(["memory_id"], ["memories.id"], ondelete="CASCADE"),
-        sa.ForeignKeyConstraint(["proposal_id"], ["proposals.id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("proposal_id", "memory_id"),
-    )
-    op.create_index("ix_citations_memory_id", "citations", ["memory_id"])
+    op.create_index("ix_rejections_statement_id", "rejections", ["statement_id"])
