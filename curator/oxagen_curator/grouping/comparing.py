@@ -47,12 +47,12 @@ class Comparison:
         """Returns the statements that are now known to say the same as another."""
         self._index.save(connection)
         sketches = [
-            {"statement": e.id, "terms": " ".join(sorted(e.sketch.terms)), "vector": e.sketch.vector, "model": e.model}
+            {"filed": e.id, "terms": " ".join(sorted(e.sketch.terms)), "vector": e.sketch.vector, "model": e.model}
             for e in self._entries
         ]
-        one = bindparam("statement")
+        one = bindparam("filed")
         connection.execute(update(statements).where(statements.c.id == one).values(compared=True), sketches)
-        if moves := [{"statement": each, "group_id": group} for each, group in self._moved.items()]:
+        if moves := [{"filed": each, "group_id": group} for each, group in self._moved.items()]:
             connection.execute(update(statements).where(statements.c.id == one), moves)
             connection.execute(update(memories).where(memories.c.statement_id == one), moves)
             left = [self._rows[each].group_id for each in self._moved]
