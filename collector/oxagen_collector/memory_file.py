@@ -17,7 +17,6 @@ from oxagen_steering.limits import MEMORY_FILE_BYTES
 from oxagen_steering.messages.base import storable
 
 _TYPES = ("user", "feedback", "project", "reference")
-_FIELD = re.compile(r"^[ \t]*([A-Za-z_][\w-]*):(?:[ \t]+(.*))?$", re.MULTILINE)
 _UNCLOSED = re.compile(r"---[ \t]*(?:\n\s*(?:[\w-]+:(?:\s|\Z)|[\w-]*\s*\Z)|\Z)")
 _FLOW_FIELD = re.compile(r"(\w+): *([^,{}]+)")
 
@@ -45,8 +44,7 @@ def _split(text: str) -> tuple[dict[str, str], str]:
     document = frontmatter.split(text)
     if document.header is None and _UNCLOSED.match(text.lstrip()):
         raise BadInput("Its frontmatter never closes, so it may be half written.", "End the frontmatter with ---.")
-    # Prose between two rules is not frontmatter.
-    if document.header is None or (document.header.strip() and not _FIELD.search(document.header)):
+    if document.header is None or frontmatter.is_prose(document.header):
         return {}, text
     return _fields(document.header), document.body
 
@@ -74,27 +72,13 @@ def _flatten(loaded: dict[str, Any]) -> dict[str, str]:
 
 def _fields_by_line(header: str) -> dict[str, str]:
     fields: dict[str, str] = {}
-    matches = list(_FIELD.finditer(header))
-    for match, end in zip(matches, [*(match.start() for match in matches[1:]), len(header)], strict=False):
-        key, first = match[1], (match[2] or "").strip()
-        if key == "metadata":
-            fields |= {name: _unquote(value.strip()) for name, value in _FLOW_FIELD.findall(first[:1000])}
-            continue
-        if key in ("name", "description"):
-            value = " ".join([re.sub(r"^[|>][+-]?$", "", first), *header[match.end() : end].split()])
-        else:
-            value = first.partition(" #")[0]
-        if value := _unquote(value.strip()):
-            fields[key] = value
+    for field in frontmatter.loose_fields(header):
+        if field.name == "metadata":
+            pairs = _FLOW_FIELD.findall(field.first_line[:1000])
+            fields |= {name: frontmatter.unquote(value.strip()) for name, value in pairs}
+        elif value := field.prose if field.name in ("name", "description") else field.scalar:
+            fields[field.name] = value
     return fields
-
-
-def _unquote(value: str) -> str:
-    if match := re.fullmatch(r'"((?:[^"\\]|\\.)*+)"', value):
-        return re.sub(r'\\(["\\])', r"\1", match[1])
-    if match := re.fullmatch(r"'((?:[^']|'')*+)'", value):
-        return match[1].replace("''", "'")
-    return value
 
 
 def _moment(text: str) -> datetime | None:

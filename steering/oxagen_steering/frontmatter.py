@@ -12,6 +12,7 @@ _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
 # Every scalar stays a string: `when: no` is not a boolean, nor `lineage: 1.10` a number.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MAX_DEPTH = 20
+_FIELD = re.compile(r"^[ \t]*([A-Za-z_][\w-]*):(?:[ \t]+(.*))?$", re.MULTILINE)
 
 
 class Document(NamedTuple):
@@ -19,6 +20,20 @@ class Document(NamedTuple):
     body: str
     header_line: int
     body_line: int
+
+
+class LooseField(NamedTuple):
+    name: str
+    first_line: str
+    more_lines: str
+
+    @property
+    def prose(self) -> str:
+        return unquote(" ".join([re.sub(r"^[|>][+-]?$", "", self.first_line), *self.more_lines.split()]).strip())
+
+    @property
+    def scalar(self) -> str:
+        return unquote(self.first_line.partition(" #")[0].strip())
 
 
 def split(text: str) -> Document:
@@ -51,6 +66,29 @@ def load(header: str, first_line: int = 2) -> dict[str, Any]:
     if not isinstance(fields or {}, dict):
         raise BadInput("The frontmatter is not a set of fields.", "Write one `name: value` a line.", line=first_line)
     return fields or {}
+
+
+def is_prose(header: str) -> bool:
+    """Text between two horizontal rules is not frontmatter."""
+    return bool(header.strip()) and not _FIELD.search(header)
+
+
+def loose_fields(header: str) -> list[LooseField]:
+    """Each `name: value` at any depth, for headers that only look like YAML."""
+    matches = list(_FIELD.finditer(header))
+    ends = [*(match.start() for match in matches[1:]), len(header)]
+    return [
+        LooseField(match[1], (match[2] or "").strip(), header[match.end() : end])
+        for match, end in zip(matches, ends, strict=False)
+    ]
+
+
+def unquote(value: str) -> str:
+    if match := re.fullmatch(r'"((?:[^"\\]|\\.)*+)"', value):
+        return re.sub(r'\\(["\\])', r"\1", match[1])
+    if match := re.fullmatch(r"'((?:[^']|'')*+)'", value):
+        return match[1].replace("''", "'")
+    return value
 
 
 def _refuse_expansion(header: str, first_line: int) -> None:

@@ -3,16 +3,25 @@
 import os
 from collections.abc import Iterable
 
+from oxagen_steering.html_comments import comment_spans
+
+# Any other symbol at the start of a line is decoration.
+NEGATING_SYMBOLS = "❌❎✖✗✘×🚫⛔🛑👎🙅"
 _LARGEST_FILE_BYTES = 256 * 1024
 _IMPORT_DEPTH = 5
 _MOST_FILES = 64
-_CLAUSE_ENDS = dict.fromkeys(map(ord, ".:;!?|()[]>—。："), "\n")
-_SEPARATORS = dict.fromkeys(map(ord, "\"#$%&'*+,-/<=@\\^_`{}~‘’“”–›→"), " ") | _CLAUSE_ENDS
+_CLAUSE_ENDS = dict.fromkeys(map(ord, ".:;!?|()[]<>—。：！？"), "\n")
+_SEPARATORS = dict.fromkeys(map(ord, "\"#$%&'*+,-/=@\\^_`{}~‘’“”–›→•"), " ") | _CLAUSE_ENDS
 
 
 def wording(text: str) -> str:
     """The words alone, without case, punctuation or Markdown."""
     return " ".join(text.casefold().translate(_SEPARATORS).split())
+
+
+def is_decoration(word: str) -> bool:
+    """Whether it is an emoji that leaves the meaning of what follows as it is."""
+    return word[0] >= "\u2190" and not any(each.isalnum() or each in NEGATING_SYMBOLS for each in word)
 
 
 class LoadedText:
@@ -50,6 +59,8 @@ def _clauses_by_first_word(text: str) -> dict[str, list[str]]:
     for clause in text.casefold().translate(_SEPARATORS).split("\n"):
         if words := clause.split():
             clauses.setdefault(words[0], []).append(" ".join(words) + " ")
+            if len(words) > 1 and is_decoration(words[0]):
+                clauses.setdefault(words[1], []).append(" ".join(words[1:]) + " ")
     return clauses
 
 
@@ -80,5 +91,5 @@ def _read(path: str) -> str:
             text = file.read(_LARGEST_FILE_BYTES).decode(errors="replace").lstrip("\ufeff")
     except OSError:
         return ""
-    first, *rest = text.split("<!--")
-    return "\n".join([first, *(piece.split("-->", 1)[-1] for piece in rest)])
+    edges = [0, *(edge for span in comment_spans(text) for edge in span), len(text)]
+    return "\n".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))

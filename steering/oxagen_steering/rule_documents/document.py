@@ -1,12 +1,27 @@
+"""From a document's text to its statements."""
+
+import re
+from collections import Counter
 from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-
 from oxagen_steering import frontmatter
+from oxagen_steering.rule_documents import phrases, topics
+from oxagen_steering.rule_documents.blocks import Block, read_blocks, render
+from oxagen_steering.rule_documents.clutter import without_clutter
+from oxagen_steering.rule_documents.header import read_header
+from oxagen_steering.rule_documents.lines import unfold
+from oxagen_steering.rule_documents.masking import GAP, mask
+from oxagen_steering.rule_documents.outline import Section, sections
+from oxagen_steering.rule_documents.passages import Passage, passages
+
+_MARKDOWN_NAME = re.compile(r"\.(?:md|mdc|mdx|markdown)$", re.IGNORECASE)
+_PROJECT_WIDE_NAME = re.compile(r"agents?\b|claude|gemini|copilot|readme|contributing|^\.\w+rules$", re.IGNORECASE)
+_TITLE_WORDS = 8
 
 
 class Statement(NamedTuple):
     text: str
+    # Where its own words start, after any heading or lead-in put in front of them.
     line: int
     heading: str | None
     title: str
@@ -21,11 +36,56 @@ class RuleDocument(NamedTuple):
 
 
 def parse_document(text: str, name: str) -> RuleDocument:
-    document = frontmatter.split(text)
-    tokens = MarkdownIt("commonmark").parse(document.body)
+    """`text` has LF line ends, and `name` is the file's name."""
+    header, body = _split(text.replace(GAP, " ").replace("\r", " "))
+    left_out: Counter[str] = Counter()
+    blocks = _unfolded(read_blocks(mask(body, name, left_out)), plain_text=not _MARKDOWN_NAME.search(name))
     statements = tuple(
-        Statement(inline.content, inline.map[0] + document.body_line, None, inline.content[:60])
-        for opening, inline in zip(tokens, tokens[1:], strict=False)
-        if opening.type == "paragraph_open" and inline.map
+        statement
+        for section in sections(blocks, left_out, project_wide=bool(_PROJECT_WIDE_NAME.search(name)))
+        for statement in _statements(section, left_out)
     )
-    return RuleDocument(statements, (), None, None, {})
+    return RuleDocument(statements, *read_header(header), dict(left_out))
+
+
+def _split(text: str) -> tuple[str, str]:
+    """The frontmatter, and the text with empty lines in its place."""
+    document = frontmatter.split(text)
+    if document.header is None or frontmatter.is_prose(document.header):
+        return "", text
+    return document.header, "\n" * (document.body_line - 1) + document.body
+
+
+def _unfolded(blocks: list[Block], *, plain_text: bool) -> list[Block]:
+    return [
+        part
+        for block in blocks
+        for part in (unfold(block, plain_text=plain_text) if block.kind == "paragraph" else [block])
+    ]
+
+
+def _statements(section: Section, left_out: Counter[str]) -> list[Statement]:
+    nearest = next((each.text for each in reversed(section.headings) if each.text), "")
+    blocks = without_clutter(section.blocks, left_out, governed=phrases.forbids(nearest))
+    statements = (_statement(passage, section, nearest) for passage in passages(blocks, nearest, left_out))
+    return [statement for statement in statements if statement.title]
+
+
+def _statement(passage: Passage, section: Section, nearest: str) -> Statement:
+    first, own = passage.blocks[0], render(passage.blocks)
+    lead_ins = [lead_in for lead_in in passage.lead_ins if not topics.cancels(lead_in, own)]
+    headings = topics.prefix(section.headings, "" if passage.bare else " ".join([*lead_ins, own]))
+    if passage.bare and nearest and not headings and not lead_ins:
+        headings = [nearest]
+    context = ": ".join(filter(None, [" > ".join(headings), *lead_ins]))
+    gap = " " if first.kind == "paragraph" else "\n\n"
+    text = f"{context}:{gap}{own}" if context else own
+    title = _title(
+        f"{context} {first.words}" if passage.bare else " ".join([*filter(phrases.forbids, headings + lead_ins), own])
+    )
+    return Statement(text, first.line, topics.nearest_telling(section.headings), title or _title(own))
+
+
+def _title(text: str) -> str:
+    words = (word.strip("*_`\"'()[]<>:;,.!?|#：。，") for word in text.split(maxsplit=4 * _TITLE_WORDS))
+    return " ".join([word for word in words if any(map(str.isalnum, word))][:_TITLE_WORDS])[:80]

@@ -1,0 +1,153 @@
+"""What a document holds besides guidance: navigation, pictures and words about itself."""
+
+import re
+from collections import Counter
+
+from oxagen_steering.rule_documents import phrases
+from oxagen_steering.rule_documents.blocks import Block, tail
+
+_TARGET = r"(?:\([^()\n]{0,500}+\)|\[[^\[\]\n]{0,100}+\])"
+_IMAGE = re.compile(rf"!\[[^\[\]]{{0,200}}+\]{_TARGET}|</?(?:img|source|a|p|div|br|picture)\b[^<>]*+>")
+_LINK = re.compile(rf"\[[^\[\]]{{0,200}}+\]{_TARGET}|(?<!`)<?https?://\S++")
+_IMPORT = re.compile(r"@[\w~./\\-]++")
+_DEFINITION = re.compile(r"\[[^\]^]{1,200}+\]: \S++(?: [\"(].*)?")
+_POINTER = re.compile(
+    r"(?:for [^,]{1,80}, |please |also )*(?:see|refer to|more (?:details |info\w* )?(?:in|at))\b|参见|详见|另见"
+)
+_REFERENCE = re.compile(r"`|\]\(|https?://|@\w|\w\.(?:md|mdc|mdx|txt|rst)\b|\w/|\b(?:above|below)\b")
+_ABOUT_ITSELF = re.compile(
+    r"(?:this|these|the following) (?:[\w.`]+ )?(?:file|document|doc|guide|page|instructions|guidelines|\S+\.md`?) "
+    r"(?:provides?|contains?|helps?|describes?|outlines?|gives?|covers?|explains?|defines?|documents?|serves?|offers?"
+    r"|captures?|summari[sz]es?|lists?|guides?|tells?|(?:is|are) (?:the|an?|for|intended|meant|written|read))\b"
+    r"|(?:guidance|instructions|guidelines|context) for (?:ai|llms?|claude|(?:coding )?agents)\b"
+    r"|last (?:updated|modified|reviewed)\b|your team reviewed and merged this record|its force is `"
+    "|本(?:文件|文档|指南)(?:为|提供|包含|描述|用于)|旨在"
+)
+_BRANCH = re.compile(r"[├└]|[|`+\\]--+ ")
+_FILE_ENTRY = re.compile(r"\s*+(?:- )?[\w.@{}\[\]*/-]++(?: / \S++)?(?:\s++(?:#|//|-|—|–|←|→|<-|\().*)?")
+_LISTING_LANGUAGES = ("", "text", "txt", "plain", "plaintext", "tree")
+
+
+def without_clutter(blocks: list[Block], left_out: Counter[str], *, governed: bool) -> list[Block]:
+    """Under a prohibition (`governed`), a list of links or files is what it prohibits."""
+    kept: list[Block] = []
+    for block in blocks:
+        lead_in = kept[-1] if kept and kept[-1].kind == "paragraph" and phrases.announces(kept[-1].text) else None
+        last_sentence = phrases.sentence_starts(lead_in.text)[-1] if lead_in else 0
+        demanded = governed or bool(lead_in and phrases.instructs(lead_in.text[last_sentence:]))
+        if demanded and block.kind != "paragraph":
+            kept.append(block)
+        elif remainder := _remainder(block, left_out, announced=bool(lead_in)):
+            kept.append(remainder)
+        elif lead_in and last_sentence:
+            lead_in.text = lead_in.text[:last_sentence].rstrip()
+        elif lead_in and not demanded:
+            kept.pop()
+    return kept
+
+
+def _remainder(block: Block, left_out: Counter[str], *, announced: bool) -> Block | None:
+    if reason := _reason(block):
+        if announced and block.kind == "paragraph" and reason == "link list":
+            return block
+        left_out[reason] += 1
+        return None
+    if block.kind == "paragraph":
+        return _without_self_description(block, left_out)
+    if block.kind == "list" and not block.numbered:
+        reasons = [_prose_reason(item.words) if len(item.children) == 1 else None for item in block.children]
+        left_out.update(reason for reason in reasons if reason)
+        items = [item for item, reason in zip(block.children, reasons, strict=True) if not reason]
+        return Block("list", items[0].line, mark=block.mark, children=items) if items else None
+    return block
+
+
+def _reason(block: Block) -> str | None:
+    match block.kind:
+        case "paragraph":
+            return _prose_reason(block.text)
+        case "code":
+            return "directory tree" if _is_tree(block) else None
+        case "table":
+            rows = block.text.split("\n")[2:]
+            return "link list" if rows and all(map(_is_link, rows)) else None
+        case "list":
+            entries = _entries(block)
+            if all(map(_is_link, entries)):
+                return "table of contents" if all("](#" in entry for entry in entries) else "link list"
+            nested = len(entries) > len(block.children)
+            if nested and _is_listing([entry.replace("`", "").replace("**", "") for entry in entries]):
+                return "directory tree"
+    return None
+
+
+def _entries(block: Block) -> list[str]:
+    return [entry for child in block.children for entry in _entries(child)] if block.children else [block.text]
+
+
+def _prose_reason(text: str) -> str | None:
+    lines = text.split("\n")
+    if all(_IMPORT.fullmatch(word) for word in text.split()):
+        return "file import"
+    if all(_DEFINITION.fullmatch(line) for line in lines):
+        return "link definition"
+    if _IMAGE.search(text) and not any(map(str.isalnum, _LINK.sub("", _IMAGE.sub("", text)))):
+        return "badge or image"
+    if _LINK.search(text) and not any(map(str.isalnum, _LINK.sub("", text))):
+        return "table of contents" if "](#" in text else "link list"
+    if all(map(_is_pointer, _sentences(text))):
+        return "pointer to another document"
+    return "link list" if len(lines) == 1 and _is_labelled_link(text) else None
+
+
+def _sentences(text: str) -> list[str]:
+    starts = phrases.sentence_starts(text)
+    return [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
+
+
+def _is_pointer(sentence: str) -> bool:
+    if not _POINTER.match(phrases.opening(sentence)) or not _REFERENCE.search(sentence):
+        return False
+    return not phrases.binds(sentence) and not re.search(r"\b(?:before|when|if|as|by)\b|;", phrases.plain(sentence))
+
+
+def _is_link(text: str) -> bool:
+    """A link with at most a few words about it."""
+    rest, links = _LINK.subn("", text)
+    linked = text.lstrip("*| ").startswith(("[", "http")) or "|" in text or _is_labelled_link(text)
+    return bool(links) and linked and phrases.length(rest) <= 10 and not phrases.instructs(rest) and "`" not in rest
+
+
+def _is_labelled_link(text: str) -> bool:
+    label, colon, link = text.partition(": ") if ": " in text else text.partition(":** ")
+    if not colon or phrases.length(label) > 3 or phrases.instructs(label) or not _LINK.fullmatch(link.strip()):
+        return False
+    # The address of a service is a fact worth keeping.
+    return bool(re.search(r"doc|guide|book|wiki|reference|readme|link|site|home|spec|\]\(", text.casefold()))
+
+
+def _is_tree(code: Block) -> bool:
+    lines = [line for line in code.text.split("\n") if line.strip()]
+    branches = sum(bool(_BRANCH.search(line)) for line in lines)
+    if branches >= 2 and branches * 2 >= len(lines) and not re.search("[┐┘]", code.text):
+        return True
+    return code.mark in _LISTING_LANGUAGES and _is_listing(lines)
+
+
+def _is_listing(lines: list[str]) -> bool:
+    names = [line.split()[0] for line in lines if _FILE_ENTRY.fullmatch(line)]
+    paths = sum(("/" in name or "." in name) and not name.startswith("./") for name in names)
+    return len(lines) >= 3 and len(names) >= 0.9 * len(lines) and paths >= 0.6 * len(lines)
+
+
+def _without_self_description(paragraph: Block, left_out: Counter[str]) -> Block | None:
+    skipped = 0
+    for sentence in _sentences(paragraph.text):
+        follows_on = skipped and phrases.opening(sentence).startswith("it ")
+        if not (follows_on or _ABOUT_ITSELF.match(phrases.opening(sentence))) or phrases.binds(sentence):
+            break
+        skipped += len(sentence)
+    if not skipped:
+        return paragraph
+    left_out["description of the document itself"] += 1
+    return tail(paragraph, skipped) if skipped < len(paragraph.text) else None

@@ -1,0 +1,38 @@
+"""What a rule file's frontmatter says about where it applies. Cursor writes globs that are not valid YAML."""
+
+import re
+from typing import NamedTuple
+
+from oxagen_steering import frontmatter
+
+_GLOB_FIELDS = ("globs", "applyto", "paths")
+_GLOB = re.compile(r"(?:\{[^{}\n]*+\}|[^,\n])++")
+_QUOTED = re.compile(r"\"([^\"\n]*+)\"|'([^'\n]*+)'")
+_EVERYTHING = re.compile(r"(?:\.?/)?(?:\*\*/)*+(?:\*\*?|\*\.\*)?")
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+class Header(NamedTuple):
+    applies_to: tuple[str, ...]
+    description: str | None
+    always: bool | None
+
+
+def read_header(header: str) -> Header:
+    fields = {field.name.lower(): field for field in reversed(frontmatter.loose_fields(header))}
+    globs = [glob for name in _GLOB_FIELDS if name in fields for glob in _globs(fields[name])]
+    if any(_EVERYTHING.fullmatch(glob) for glob in globs):
+        globs = [glob for glob in globs if glob.startswith("!")]
+    description = fields["description"].prose if "description" in fields else None
+    always = _FLAGS.get(fields["alwaysapply"].scalar.lower()) if "alwaysapply" in fields else None
+    return Header(tuple(dict.fromkeys(globs)), description or None, always)
+
+
+def _globs(field: frontmatter.LooseField) -> list[str]:
+    lines = [f" {line}".partition(" #")[0].strip() for line in (field.first_line, *field.more_lines.split("\n"))]
+    value = "\n".join(line.removeprefix("- ") for line in lines).strip()
+    if value.startswith("[") and value.endswith("]"):
+        value = value[1:-1]
+    value = _QUOTED.sub(lambda quoted: quoted[1] or quoted[2] or "", value)
+    globs = (glob.strip() for glob in _GLOB.findall(value))
+    return [glob for glob in globs if glob not in ("", "-", "null", "~", "|", "|-", ">", ">-")]

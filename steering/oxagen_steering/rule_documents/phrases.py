@@ -1,0 +1,126 @@
+"""What a few words show about a piece of text. English and Chinese are known; other languages go by length."""
+
+import re
+
+from oxagen_steering.recall.loaded import NEGATING_SYMBOLS
+
+# How much of a text's opening or ending is looked at.
+_GLANCE = 400
+
+_VERBS = """
+    accept add address adhere aim allow annotate apply ask assert assume avoid be break build bump call cache catch
+    change check choose cite clean close comment commit configure confirm consider convert copy cover create declare
+    default define delete deploy describe design disable do document edit enable enforce ensure escape explain export
+    extract fail favor favour fetch find fix focus follow format generate give group handle ignore implement import
+    include indent inject install keep leave let leverage limit lint log look maintain make mark match mention merge
+    minimize mock move name open optimize organize pass pick pin place prefer prefix preserve prioritize provide push
+    put raise read rebase refactor register rely remove rename replace report respect respond return reuse review run
+    sanitize save search separate set sign skip sort split squash start stay stick stop store tell test think throw
+    treat trust try update use utilize validate verify wait work wrap write
+"""
+_IMPERATIVE = re.compile(
+    rf"(?:{'|'.join(_VERBS.split())}|only|no)\s+(?![-–—(&/]|(?:is|are|of|and)\b)"
+    "|使用|确保|添加|更新|提供|遵循|保持|运行|解决|编写|检查|移除|忽略|请|不"
+)
+_BINDING = re.compile(
+    r"\b(?:must|never|always|should|shall|do not|don['’]t|avoid|prefer|required|forbidden)\b"
+    "|必须|禁止|不要|不得|避免|始终|一律|优先|应该|应当|需要|尽量|默认"
+)
+_NEGATIVE = (
+    r"\b(?:never|not|no|don['’]?ts?|avoid\w*|forbidden|prohibited|banned|disallowed|discouraged|deprecated|bad|wrong"
+    r"|incorrect|anti.?patterns?|mistakes|off.limits|nunca|jamais|niemals|nicht|evit(?:ar|e)|éviter|vermeiden)\b"
+    rf"|n['’]t\b|禁止|不要|不得|避免|严禁|нельзя|[{NEGATING_SYMBOLS}]"
+)
+_FORBIDS = re.compile(_NEGATIVE)
+_OPENS_NEGATIVE = re.compile(r"(?:never|no|do not|don['’]t|avoid)\b(?!-)|禁止|不要|不得|避免")
+_GOVERNS = re.compile(
+    rf"{_NEGATIVE}|\b(?:always|must|should|prefer\w*|only|allowed|optional|ask|approval|when|if|before|after|unless)\b"
+    "|必须"
+)
+_BOTH_WAYS = re.compile(r"\bdo(?:['’]?s)? ?(?:and|&|/|vs\.?) ?(?:don['’]?t|do not)['’]?s?")
+_EXCEPTION = re.compile(
+    r"(?:the |one |an )?(?:only |sole )?except(?:ions?|ionally)?\b(?! handling| \w+ (?:should|must))|例外"
+)
+_PLURAL_BACK = re.compile(r"(?:(?:all|both|each|any|none) of )?(?:these|those|them|the above)\b|以上|上述")
+_LEANS = re.compile(
+    r"(?:this|that)\b(?! (?:project|repo\w*|codebase|app\w*|package|library|service|monorepo|workspace|crate|module"
+    r"|directory|folder|file|document|is (?:a|an|the))\b)"
+    r"|(?:it|its|they|their|such|otherwise|instead(?! of)|however|but|and|or|so|then|therefore|thus|hence|because"
+    r"|alternatively|conversely|likewise|similarly|afterwards?|doing so|in (?:that|this|which|such|other) "
+    r"(?:cases?|words)|in particular|specifically|if (?:so|not)(?=,)|if (?:it|that|this)|for (?:example|instance)|e\.g|i\.e"
+    r"|(?:without|with|after|despite) (?:it|this|that|these|them)|the (?:former|latter|same)|note that (?:this|it))\b"
+    r"|(?:why|reason|rationale|how to apply|fix|solution|result|output|usage)\W{0,3}[:：]"
+    "|例如|示例|比如|否则|但是|因此|也就是说|这样|其余|其中|仅当"
+)
+_EXAMPLE_LABEL = re.compile(
+    r"(?:(?:good|bad|correct|incorrect|wrong|right|valid|invalid)(?: (?:examples?|way|code|usage))?"
+    r"|examples?(?: \w+)?|before|after|正确|错误)\s*(?:[:：(]|[-–—] |\W*$)"
+)
+_NOT_A_WORD = re.compile(r"[\W_]*")
+_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|`[^`]+`|[^\s\u3040-\u30ff\u4e00-\u9fff`]+")
+_SENTENCE_END = re.compile(r"`[^`]*+`|\b(?:e\.g|i\.e|etc|vs)\.|([.!?][*_\")]*+\s++(?![a-z])|[。！？][*_\"”]*+\s*+)")
+
+
+def plain(text: str) -> str:
+    """The opening of a text, in lower case and without emphasis."""
+    return " ".join(text[:_GLANCE].replace("*", "").casefold().split())
+
+
+def opening(text: str) -> str:
+    """As `plain`, from the first word on. Code is no word, so it keeps its backtick."""
+    text = plain(text)
+    skipped = _NOT_A_WORD.match(text)
+    return text if not skipped or "`" in skipped[0] else text[skipped.end() :]
+
+
+def length(text: str) -> int:
+    """In words, up to a few dozen."""
+    return sum(any(map(str.isalnum, word)) for word in _WORD.findall(text[:_GLANCE]))
+
+
+def sentence_starts(text: str) -> list[int]:
+    return [0, *(end.end() for end in _SENTENCE_END.finditer(text) if end[1] and end.end() < len(text))]
+
+
+def ends_in(text: str, marks: str) -> bool:
+    return text[-20:].rstrip('*_"”) ').endswith(tuple(marks))
+
+
+def announces(text: str) -> bool:
+    return ends_in(text, ":：…") or text.endswith("...")
+
+
+def binds(text: str) -> bool:
+    return bool(_BINDING.search(plain(text)))
+
+
+def instructs(text: str) -> bool:
+    return bool(_IMPERATIVE.match(opening(text))) or binds(text)
+
+
+def forbids(label: str) -> bool:
+    return bool(_FORBIDS.search(_BOTH_WAYS.sub("", plain(label))))
+
+
+def opens_negative(text: str) -> bool:
+    return bool(_OPENS_NEGATIVE.match(opening(text)))
+
+
+def governs(label: str) -> bool:
+    """Whether what stands under this heading or lead-in would mean something else without it."""
+    return bool(_GOVERNS.search(_BOTH_WAYS.sub("", plain(label))))
+
+
+def labels_example(text: str) -> bool:
+    return bool(_EXAMPLE_LABEL.match(opening(text)))
+
+
+def qualifies_all(text: str) -> bool:
+    """Whether, after a list, it speaks of every item."""
+    return bool(_EXCEPTION.match(start := opening(text)) or _PLURAL_BACK.match(start))
+
+
+def leans(text: str) -> bool:
+    """Whether it needs the text before it."""
+    aside = text.startswith("(") and text.endswith((")", ")."))
+    return aside or bool(_LEANS.match(opening(text))) or qualifies_all(text) or labels_example(text)
