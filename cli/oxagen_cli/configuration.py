@@ -26,7 +26,7 @@ _LOCK_SECONDS = 10
 
 WORKSPACE_KEYS = {
     "workspace.steering": "The git repository that holds the records: a path or a URL",
-    "workspace.forge": "Where its pull requests live: auto, local or github",
+    "workspace.forge": "Where its pull requests live: auto, local, github or gitea",
     "workspace.api_url": "The forge's API address, where it cannot be worked out",
     "workspace.repos": "Repositories to collect from and serve in; if none, a local workspace takes all",
     "workspace.personal": "Whether memories in personal folders are collected",

@@ -9,7 +9,7 @@ Load = Literal["always", "relevant"]
 
 MemoryState = Literal["waiting", "in_pr", "promoted", "dismissed", "retired"]
 PullRequestState = Literal["open", "merged", "closed"]
-ForgeKind = Literal["auto", "local", "github"]
+ForgeKind = Literal["auto", "local", "github", "gitea"]
 DismissalReason = Literal["covered", "wrong", "one_off", "other"]
 # Only `read`, `citation` and `repeat` are uses, and not from a run that has a `write` for the same memory.
 Contact = Literal["read", "citation", "repeat", "write", "index_load"]

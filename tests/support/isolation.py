@@ -3,14 +3,16 @@
 import os
 from pathlib import Path
 
-_INHERITED_PREFIXES = ("ANTHROPIC_", "CLAUDE", "CODEX_", "GEMINI_", "OPENAI_", "OXAGEN_", "XDG_", "GH_", "GITHUB_")
-_INHERITED_NAMES = ("GITEA_TOKEN", "SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "FORCE_COLOR", "NO_COLOR", "COLUMNS")
+_INHERITED_PREFIXES = ("ANTHROPIC_", "CLAUDE", "CODEX_", "GEMINI_", "OPENAI_", "OXAGEN_", "XDG_")
+_INHERITED_NAMES = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "FORCE_COLOR", "NO_COLOR", "COLUMNS")
+_INHERITED_FORGE_PREFIXES = ("GH_", "GITHUB_", "GITEA_", "FORGEJO_")
 _INHERITED_MODEL_NAMES = ("HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN")
 
 
 def _is_inherited(name):
     git_setting = name.startswith("GIT_") and name != "GIT_SSL_CAINFO"
-    return git_setting or name.startswith(_INHERITED_PREFIXES) or name in _INHERITED_NAMES + _INHERITED_MODEL_NAMES
+    prefixes = _INHERITED_PREFIXES + _INHERITED_FORGE_PREFIXES
+    return git_setting or name.startswith(prefixes) or name in _INHERITED_NAMES + _INHERITED_MODEL_NAMES
 
 
 def scratch_environment(home: Path) -> dict[str, str]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from oxagen_curator.forge.git import Repository, Result, sentence
-from oxagen_curator.forge.remote import Remote, TokenSource
+from oxagen_curator.forge.remote import Login, Remote
 from oxagen_steering.errors import BadInput, Refused, Unavailable
 from oxagen_steering.files import write_atomically
 
@@ -46,10 +46,10 @@ class Change:
 class Clone:
     """Made on first use. Callers hold the workspace lock, so a git lock file found here is a leftover."""
 
-    def __init__(self, folder: Path, remote: str, token: TokenSource | None = None, mirror: Sequence[str] = ()) -> None:
+    def __init__(self, folder: Path, remote: str, login: Login | None = None, mirror: Sequence[str] = ()) -> None:
         """`mirror` names ref prefixes to fetch besides the branches."""
         self.folder = folder
-        self.remote = Remote(remote, token)
+        self.remote = Remote(remote, login)
         self._mirrored = (_HEADS, *mirror)
         self._refs: dict[str, str] | None = None
 

@@ -6,7 +6,7 @@ import subprocess
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from oxagen_steering.errors import BadInput
+from oxagen_curator.forge.remote import is_token, token_from_environment
 
 _PUBLIC_HOST = "github.com"
 _CLOUD_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
@@ -67,16 +67,7 @@ def login_advice(host: str) -> str:
 
 
 def find_token(host: str) -> str | None:
-    for name in token_variables(host):
-        if token := os.environ.get(name, "").strip():
-            if not _is_token(token):
-                raise BadInput(f"{name} holds characters that no token has.", "Set it to the token alone.")
-            return token
-    return _token_from_gh(host)
-
-
-def _is_token(text: str) -> bool:
-    return text.isascii() and text.isprintable() and " " not in text
+    return token_from_environment(token_variables(host)) or _token_from_gh(host)
 
 
 def _token_from_gh(host: str) -> str | None:
@@ -91,4 +82,4 @@ def _token_from_gh(host: str) -> str | None:
     except (OSError, subprocess.TimeoutExpired):
         return None
     token = done.stdout.decode("utf-8", "replace").strip()
-    return token if done.returncode == 0 and token and _is_token(token) else None
+    return token if done.returncode == 0 and token and is_token(token) else None

@@ -1,17 +1,37 @@
 """The steering repository as git reaches it: a folder, or a URL with an optional token."""
 
-from collections.abc import Callable, Collection
+import os
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from oxagen_curator.forge.git import Repository, Result
-from oxagen_steering.errors import Refused, Unavailable
-
-TokenSource = Callable[[], str | None]
+from oxagen_steering.errors import BadInput, Refused, Unavailable
 
 _USUAL_DEFAULTS = ("main", "master")
-_PROPOSAL_PREFIX = "memory/"
+_PROPOSAL_PREFIXES = ("memory/", "steering/")
 _TOKEN_HELPER = '!f() { test "$1" != get || printf "username=x-access-token\\npassword=%s\\n" "$OXAGEN_GIT_TOKEN"; }; f'
+
+
+@dataclass(frozen=True)
+class Login:
+    token: Callable[[], str | None]
+    advice: str
+    """What to do when there is no token, or it is not accepted."""
+
+
+def token_from_environment(variables: Iterable[str]) -> str | None:
+    for name in variables:
+        if token := os.environ.get(name, "").strip():
+            if not is_token(token):
+                raise BadInput(f"{name} holds characters that no token has.", "Set it to the token alone.")
+            return token
+    return None
+
+
+def is_token(text: str) -> bool:
+    return text.isascii() and text.isprintable() and " " not in text
 
 
 def is_folder(location: str) -> bool:
@@ -20,15 +40,15 @@ def is_folder(location: str) -> bool:
 
 
 class Remote:
-    def __init__(self, location: str, token: TokenSource | None = None) -> None:
+    def __init__(self, location: str, login: Login | None = None) -> None:
         self.location = location
         self.folder = Path(location) if is_folder(location) else None
-        self._token = token
+        self._login = login
 
     def call(self, clone: Repository, options: list[str], refs: list[str]) -> Result:
         """Run `git OPTIONS -- LOCATION REFS`. A token goes through the environment, and only to this host."""
         url = urlsplit(self.location)
-        token = self._token() if self._token and url.scheme in ("http", "https") else None
+        token = self._login.token() if self._login and url.scheme in ("http", "https") else None
         if not token:
             return clone.attempt(*options, "--", self.location, *refs)
         # The empty value turns off the user's own helpers, which would save the token.
@@ -41,8 +61,8 @@ class Remote:
     def failure(self, action: str, result: Result) -> Unavailable:
         if self.folder:
             next_step = "Check that it is a git repository and yours to use, or choose another with `oxagen init`."
-        elif self._token and self.location.startswith("http") and not self._token():
-            next_step = "Check your connection, and set GH_TOKEN or run `gh auth login`."
+        elif self._login and self.location.startswith("http") and not self._login.token():
+            next_step = f"Check your connection. {self._login.advice}"
         else:
             next_step = "Check your connection and your access to that repository, then try again."
         return Unavailable(f"Git could not {action} {self.location}: {result.reason}", next_step)
@@ -71,7 +91,7 @@ def _default_of_folder(folder: Path, branches: Collection[str], previous: str | 
     else:
         upstream = repository.attempt("symbolic-ref", "refs/remotes/origin/HEAD").text
         candidates = [chosen, upstream.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS, previous or "", head]
-    others = [name for name in branches if not name.startswith(_PROPOSAL_PREFIX)]
+    others = [name for name in branches if not name.startswith(_PROPOSAL_PREFIXES)]
     for name in candidates:
         if name in others:
             return name

@@ -30,6 +30,27 @@ def test_github_is_recognised(monkeypatch, typed, location, api_url):
     assert resolve_steering(typed, "auto", None) == Steering(location, "github", api_url)
 
 
+@pytest.mark.parametrize(
+    ("typed", "forge", "api_url", "expected"),
+    [
+        ("codeberg.org/acme/s", "auto", None, "https://codeberg.org/api/v1"),
+        ("git@codeberg.org:acme/s.git", "auto", None, "https://codeberg.org/api/v1"),
+        ("ssh://git@git.example:2222/acme/s", "gitea", None, "https://git.example/api/v1"),
+        ("https://git.example:3000/Forge/acme/s.git", "gitea", None, "https://git.example:3000/Forge/api/v1"),
+        ("git@git.example:acme/s", "auto", "https://git.example:3000/api/v1/", "https://git.example:3000/api/v1"),
+    ],
+)
+def test_gitea_is_recognised(typed, forge, api_url, expected):
+    steering = resolve_steering(typed, forge, api_url)
+    assert (steering.forge, steering.api_url) == ("gitea", expected)
+
+
+@pytest.mark.parametrize("location", ["folder", "http://git.example/acme/s", "codeberg.org/acme/s/src/branch/main"])
+def test_unusable_gitea_locations_are_refused(location):
+    with pytest.raises(BadInput):
+        resolve_steering(location, "gitea", None)
+
+
 def test_folders_become_absolute(user_home):
     folder = user_home / "my steering"
     for typed in ("my steering", "~/my steering", folder.as_uri(), str(folder)):
@@ -38,7 +59,7 @@ def test_folders_become_absolute(user_home):
 
 def test_an_unknown_host_needs_a_choice():
     url = "https://git.example/acme/s"
-    with pytest.raises(BadInput, match=r"--forge github\|local"):
+    with pytest.raises(BadInput, match=r"--forge github\|gitea\|local"):
         resolve_steering(url, "auto", None)
     assert resolve_steering(url, "local", None).forge == "local"
     assert resolve_steering(url, "github", None).api_url == "https://git.example/api/v3"
@@ -66,7 +87,7 @@ def test_unusable_locations_are_refused_without_repeating_a_password(location, a
 
 @given(
     st.lists(st.sampled_from(["https://", "ssh://", "github.com", "/acme", "/s", *"@:[]/-.é? "])).map("".join),
-    st.sampled_from(["auto", "local", "github"]),
+    st.sampled_from(["auto", "local", "github", "gitea"]),
 )
 def test_a_location_is_refused_or_settled_for_good(location, forge):
     try:
