@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 from markdown_it.token import Token
@@ -12,6 +13,8 @@ from oxagen_steering.rule_documents.masking import GAP
 from oxagen_steering.rule_documents.syntax import tokenize
 
 Kind = Literal["paragraph", "heading", "code", "table", "list", "item", "rule", "tag", "tag_end"]
+
+STEP_HEADINGS, BARE_LINES = "step headings", "bare lines"
 
 _CHECKBOX = re.compile(r"\[[ xX]\]\s+")
 _ALERT = re.compile(r"\[![A-Za-z]+\][+-]?\s*|:::+ ?\w*\s*")
@@ -23,7 +26,7 @@ class Block:
     kind: Kind
     line: int
     text: str = ""
-    # An item's bullet or number, a code block's language, or a tag's name.
+    # An item's bullet or number, a code block's language, a tag's name, or what a list was made from.
     mark: str = ""
     level: int = 0
     children: list["Block"] = field(default_factory=list)
@@ -101,7 +104,7 @@ class _Reader:
         """With a `GAP` for each comment line that it had, so that lines can still be counted."""
         first, *rest = text.split("\n")
         numbers = self.numbers[at : at + len(rest) + 1]
-        gaps = (GAP * (below - above - 1) for above, below in zip(numbers, numbers[1:], strict=False))
+        gaps = (GAP * (below - above - 1) for above, below in pairwise(numbers))
         return first + "".join(f"{gap}\n{line}" for gap, line in zip(gaps, rest, strict=True))
 
 
@@ -137,4 +140,6 @@ def _render(block: Block) -> str:
             tick = "~" if "`" in block.mark else "`"
             fence = tick * max([3, *(len(run) + 1 for run in re.findall(f"{tick}{{3,}}", block.text))])
             return f"{fence}{block.mark}\n{block.text}\n{fence}"
+        case "table":
+            return re.sub(" {2,}", " ", re.sub("-{4,}", "---", block.text.replace(GAP, "")))
     return block.text.replace(GAP, "")

@@ -120,7 +120,7 @@ def _is_link(text: str) -> bool:
 
 def _is_labelled_link(text: str) -> bool:
     label, colon, link = text.partition(": ") if ": " in text else text.partition(":** ")
-    if not colon or phrases.length(label) > 3 or phrases.instructs(label) or not _LINK.fullmatch(link.strip()):
+    if not colon or phrases.length(label) > 3 or phrases.binds(label) or not _LINK.fullmatch(link.strip()):
         return False
     # The address of a service is a fact worth keeping.
     return bool(re.search(r"doc|guide|book|wiki|reference|readme|link|site|home|spec|\]\(", text.casefold()))

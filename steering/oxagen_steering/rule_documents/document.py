@@ -75,14 +75,14 @@ def _statement(passage: Passage, section: Section, nearest: str) -> Statement:
     first, own = passage.blocks[0], render(passage.blocks)
     lead_ins = [lead_in for lead_in in passage.lead_ins if not topics.cancels(lead_in, own)]
     headings = topics.prefix(section.headings, "" if passage.bare else " ".join([*lead_ins, own]))
-    if passage.bare and nearest and not headings and not lead_ins:
-        headings = [nearest]
+    if passage.bare and nearest and nearest not in headings and not lead_ins:
+        headings.append(nearest)
     context = ": ".join(filter(None, [" > ".join(headings), *lead_ins]))
     gap = " " if first.kind == "paragraph" else "\n\n"
     text = f"{context}:{gap}{own}" if context else own
-    title = _title(
-        f"{context} {first.words}" if passage.bare else " ".join([*filter(phrases.forbids, headings + lead_ins), own])
-    )
+    # A file named for the bare words under "Never" would say the opposite.
+    named = context if passage.bare else " ".join(filter(phrases.forbids, headings + lead_ins))
+    title = _title(f"{named} {first.words.replace(GAP, '')}")
     return Statement(text, first.line, topics.nearest_telling(section.headings), title or _title(own))
 
 

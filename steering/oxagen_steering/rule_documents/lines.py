@@ -1,11 +1,10 @@
 """Paragraphs that are really a list without bullets, as in a `.cursorrules` with a rule a line."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 
 from oxagen_steering.rule_documents import phrases
-from oxagen_steering.rule_documents.blocks import Block, numbered_lines
+from oxagen_steering.rule_documents.blocks import BARE_LINES, Block, numbered_lines
 
 _NARROWEST_WRAP = 60
 _BULLET = re.compile(r"•\s*")
@@ -28,7 +27,7 @@ def unfold(paragraph: Block, *, plain_text: bool) -> list[Block]:
         if starts:
             runs.append([])
         runs[-1].append(line)
-    return list(_blocks([Block("paragraph", run[0][0], "\n".join(text for _, text in run)) for run in runs]))
+    return _blocks([Block("paragraph", run[0][0], "\n".join(text for _, text in run)) for run in runs])
 
 
 def _is_break(above: str, below: str, plain_text: bool) -> bool:
@@ -41,15 +40,19 @@ def _is_break(above: str, below: str, plain_text: bool) -> bool:
     return phrases.ends_in(above, ".!?。") or len(above) < _NARROWEST_WRAP or phrases.instructs(below[:20])
 
 
-def _blocks(lines: list[Block]) -> Iterator[Block]:
+def _blocks(lines: list[Block]) -> list[Block]:
+    blocks: list[Block] = []
     for position, line in enumerate(lines):
         if bullet := _BULLET.match(line.text):
             line.text = line.text[bullet.end() :]
         opens = position == 0 and not phrases.ends_in(line.text, ".!?。") and looks_like_title(line.text)
         if not bullet and (opens or phrases.announces(line.text)):
-            yield line
+            blocks.append(line)
         elif line.text:
-            yield Block("list", line.line, children=[Block("item", line.line, mark="-", children=[line])])
+            if not blocks or blocks[-1].kind != "list":
+                blocks.append(Block("list", line.line, mark="" if bullet else BARE_LINES))
+            blocks[-1].children.append(Block("item", line.line, mark="-", children=[line]))
+    return blocks
 
 
 def looks_like_title(text: str) -> bool:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from oxagen_steering.rule_documents import phrases
-from oxagen_steering.rule_documents.blocks import Block, numbered_lines, render
+from oxagen_steering.rule_documents.blocks import BARE_LINES, STEP_HEADINGS, Block, numbered_lines, render
 
 # In characters. Beyond it only a procedure or a set of alternatives is still kept whole.
 LONGEST_ENUMERATION = 1500
 _SENTENCE_WORDS = 7
+_DEFINITION_WORDS = 11
 
 _SEQUENCE = re.compile(
     r"\b(?:steps?|order|ordered|sequence|workflow|process|procedure|how to|priority|precedence|hierarchy|flow|cycle)\b"
@@ -16,7 +17,7 @@ _SEQUENCE = re.compile(
 )
 _NEXT_STEP = re.compile(r"(?:first|then|next|finally|lastly|afterwards?|once (?:that|done)|repeat)\b|然后|最后")
 _ONE_CHOICE = re.compile(
-    r"\b(?:(?:one|all|both|any) of|either|in (?:this |that )?(?:exact )?order|steps|precedence)\b"
+    r"\b(?:(?:one|all|both|any) of|either|in (?:this |that )?(?:exact )?order|steps|precedence|as follows)\b"
     r"|\b(?:if|when|unless|until|only|except)\W*$|\b(?:only|except|unless)\b.*\b(?:for|in|these|following)\b"
 )
 _RULES = re.compile(
@@ -25,6 +26,9 @@ _RULES = re.compile(
 )
 _STANDING_RULE = re.compile(r"(?:always|never|do not|don['’]t|avoid|prefer|use|keep|no|only|follow)\b")
 _ACTION = re.compile(r"(?:run|install|create|add|open|clone|build|commit|push|update|start|read|write|verify|check)\b")
+_DEFINITION = re.compile(r".{1,40}?(?::\** |\** [-–—] )")
+_COMMAND = re.compile(r"`[^`\s]++ [^`]++`(?::| [-–—]) \w")
+_PURPOSE = re.compile(r"(?:how )?to \w")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 
 
@@ -35,27 +39,44 @@ def is_divisible(block: Block, lead_in: str, heading: str) -> bool:
         return False
     if block.kind == "table":
         return _has_full_rows(block, lead_in)
-    if block.mark == "steps" or any(_NEXT_STEP.match(phrases.opening(item.words)) for item in block.children[:2]):
+    if block.mark == STEP_HEADINGS or any(_NEXT_STEP.match(phrases.opening(item.words)) for item in block.children[:2]):
         return False
     if block.numbered:
         return _numbers_rules(block, phrases.plain(lead_in or heading), prohibited)
+    return _bullets_stand_alone(block, lead_in, prohibited)
+
+
+def _bullets_stand_alone(block: Block, lead_in: str, prohibited: bool) -> bool:
     texts = [item.words for item in block.children]
+    if _PURPOSE.match(phrases.opening(lead_in)) and _are_actions(texts):
+        return False
     instructions = _share([phrases.instructs(text) for text in texts])
     if len(render([block])) > LONGEST_ENUMERATION or instructions >= 0.4:
         return True
     if phrases.instructs(lead_in) and phrases.length(lead_in) > 3:
         return False
-    return prohibited or _share([_stands_alone(item) for item in block.children]) >= 0.4
+    if prohibited or (block.mark == BARE_LINES and not lead_in):
+        return True
+    # One "never" in a list of facts would lend its force to them all.
+    binding = any(map(phrases.binds, texts))
+    return _share([_stands_alone(item, binding) for item in block.children]) >= 0.4
 
 
 def _share(answers: list[bool]) -> float:
     return sum(answers) / len(answers)
 
 
-def _stands_alone(item: Block) -> bool:
+def _are_actions(texts: list[str]) -> bool:
+    return _share([bool(_ACTION.match(phrases.opening(text))) for text in texts]) >= 0.5
+
+
+def _stands_alone(item: Block, binding: bool) -> bool:
     text = item.words
-    is_sentence = phrases.length(text) >= _SENTENCE_WORDS or (phrases.ends_in(text, ".。") and ":" not in text)
-    return is_sentence or phrases.instructs(text) or is_labelled_list(item)
+    if _DEFINITION.match(text) and not binding:
+        is_sentence = phrases.length(text) >= _DEFINITION_WORDS
+    else:
+        is_sentence = phrases.length(text) >= _SENTENCE_WORDS or phrases.ends_in(text, ".。")
+    return is_sentence or phrases.instructs(text) or is_labelled_list(item) or bool(_COMMAND.match(text))
 
 
 def is_labelled_list(item: Block) -> bool:
@@ -74,8 +95,7 @@ def _numbers_rules(block: Block, context: str, prohibited: bool) -> bool:
     standing = _share([bool(_STANDING_RULE.match(text)) or phrases.binds(text) for text in openings])
     if prohibited or standing > 0.5:
         return True
-    actions = _share([bool(_ACTION.match(text)) for text in openings])
-    return actions < 0.5 and (bool(_RULES.search(context)) or standing >= 0.3)
+    return not _are_actions(openings) and (bool(_RULES.search(context)) or standing >= 0.3)
 
 
 def item_groups(block: Block) -> list[list[Block]]:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from oxagen_steering.rule_documents import phrases, topics
-from oxagen_steering.rule_documents.blocks import Block
+from oxagen_steering.rule_documents.blocks import STEP_HEADINGS, Block
 from oxagen_steering.rule_documents.lines import is_bold, looks_like_title
 from oxagen_steering.rule_documents.topics import Heading
 
 _PSEUDO_LEVEL = 7
-_MOST_OPEN = 16
+_MOST_OPEN = 8
 _STEP = re.compile(r"(?:step|phase) \d+\b|第.步")
 _ASIDE = re.compile(r"(?:why|rationale|reason|exceptions?|how to apply|solution|fix)\W*")
 _DEMONSTRATION = re.compile(r"(?:do|don['’]t|avoid|prefer(?:red)?|instead)(?: this)?\W*")
@@ -24,7 +24,7 @@ class Section(NamedTuple):
 
 
 def sections(blocks: list[Block], left_out: Counter[str], *, project_wide: bool) -> Iterator[Section]:
-    blocks = _with_steps_joined(list(_with_true_headings(blocks, left_out)))
+    blocks = _with_steps_joined(_with_stacks_joined(_with_true_headings(blocks, left_out)))
     outline = _Outline(project_wide, sum(block.kind == "heading" and block.level == 1 for block in blocks))
     body: list[Block] = []
     for block in blocks:
@@ -43,6 +43,8 @@ def sections(blocks: list[Block], left_out: Counter[str], *, project_wide: bool)
 
 
 class _Outline:
+    """The headings and tags that are open at a point in the document."""
+
     def __init__(self, project_wide: bool, top_headings: int) -> None:
         self._open: list[Block] = []
         self._project_wide = project_wide
@@ -103,9 +105,7 @@ def _with_true_headings(blocks: list[Block], left_out: Counter[str]) -> Iterator
 def _acts_as_heading(text: str, following: Block) -> bool:
     if following.kind in (*_BOUNDARIES, "rule") or phrases.leans(text) or introduces_example(text, following):
         return False
-    if phrases.announces(text):
-        return following.kind == "paragraph" and phrases.length(text) <= 3 and phrases.governs(text)
-    return looks_like_title(text) and (is_bold(text) or following.kind != "code")
+    return not phrases.announces(text) and looks_like_title(text) and (is_bold(text) or following.kind != "code")
 
 
 def introduces_example(text: str, following: Block) -> bool:
@@ -131,6 +131,20 @@ def _heading(heading: Block, following: Block, left_out: Counter[str]) -> Iterat
         yield heading
 
 
+def _with_stacks_joined(blocks: Iterator[Block]) -> list[Block]:
+    """Bold headings have no levels, so one right under another is read as a single heading."""
+    joined: list[Block] = []
+    for block in blocks:
+        above = joined[-1] if joined else None
+        if not above or above.level != _PSEUDO_LEVEL or block.level != _PSEUDO_LEVEL:
+            joined.append(block)
+        elif len(text := f"{topics.label(above.text)} > {topics.label(block.text)}") <= topics.LONGEST_LABEL:
+            above.text = text
+        else:
+            joined[-1:] = [Block("paragraph", above.line, above.text), block]
+    return joined
+
+
 def _with_steps_joined(blocks: list[Block]) -> list[Block]:
     """Sections headed "Step 1", "Step 2" are the items of one procedure."""
     joined: list[Block] = []
@@ -138,7 +152,10 @@ def _with_steps_joined(blocks: list[Block]) -> list[Block]:
     for block in blocks:
         if block.kind == "heading" and _STEP.match(phrases.opening(block.text)):
             if not level:
-                joined += [Block("heading", block.line, level=block.level), Block("list", block.line, mark="steps")]
+                joined += [
+                    Block("heading", block.line, level=block.level),
+                    Block("list", block.line, mark=STEP_HEADINGS),
+                ]
             level = block.level
             joined[-1].children.append(Block("item", block.line, mark="-", children=[block]))
         elif level and block.kind not in ("tag", "tag_end") and (block.kind != "heading" or block.level > level):

@@ -31,7 +31,7 @@ def _with_lists_mended(blocks: list[Block]) -> list[Block]:
     mended: list[Block] = []
     for block, following in zip(blocks, [*blocks[1:], Block("rule", 0)], strict=False):
         last = mended[-1] if mended and mended[-1].kind == "list" else None
-        if last and block.kind == "list" and block.numbered == last.numbered:
+        if last and block.kind == "list" and block.numbered == last.numbered and not (last.mark or block.mark):
             last.children += block.children
         elif last and _belongs_to_item(last, block, following):
             last.children[-1].children.append(block)
@@ -42,7 +42,7 @@ def _with_lists_mended(blocks: list[Block]) -> list[Block]:
 
 def _belongs_to_item(above: Block, block: Block, following: Block) -> bool:
     if block.kind != "paragraph":
-        return block.kind == "code" or (block.kind == "list" and above.numbered)
+        return block.kind == "code" or (block.kind == "list" and above.numbered and not block.mark)
     if above.numbered and following.numbered and following.children[0].mark[:-1] != "1":
         return True
     return introduces_example(block.text, following) or (

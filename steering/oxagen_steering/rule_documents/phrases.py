@@ -19,6 +19,7 @@ _VERBS = """
     treat trust try update use utilize validate verify wait work wrap write
 """
 _IMPERATIVE = re.compile(
+    r"(?:(?:if|when|before|after|for|to|in) [^,]{1,120}, )?"
     rf"(?:{'|'.join(_VERBS.split())}|only|no)\s+(?![-–—(&/]|(?:is|are|of|and)\b)"
     "|使用|确保|添加|更新|提供|遵循|保持|运行|解决|编写|检查|移除|忽略|请|不"
 )
@@ -32,25 +33,25 @@ _NEGATIVE = (
     rf"|n['’]t\b|禁止|不要|不得|避免|严禁|нельзя|[{NEGATING_SYMBOLS}]"
 )
 _FORBIDS = re.compile(_NEGATIVE)
-_OPENS_NEGATIVE = re.compile(r"(?:never|no|do not|don['’]t|avoid)\b(?!-)|禁止|不要|不得|避免")
+_OPENS_NEGATIVE = re.compile(r"(?:never|do not|don['’]t|avoid) (?!\w{3,}ing\b)|禁止|不要|不得|避免")
 _GOVERNS = re.compile(
     rf"{_NEGATIVE}|\b(?:always|must|should|prefer\w*|only|allowed|optional|ask|approval|when|if|before|after|unless)\b"
     "|必须"
 )
 _BOTH_WAYS = re.compile(r"\bdo(?:['’]?s)? ?(?:and|&|/|vs\.?) ?(?:don['’]?t|do not)['’]?s?")
 _EXCEPTION = re.compile(
-    r"(?:the |one |an )?(?:only |sole )?except(?:ions?|ionally)?\b(?! handling| \w+ (?:should|must))|例外"
+    r"(?:the |one |an )?(?:only |sole )?(?:except(?:ionally)?\b|exceptions?(?=\W*$|[:,]| (?:is|to)\b| [-–—(]))|例外"
 )
 _PLURAL_BACK = re.compile(r"(?:(?:all|both|each|any|none) of )?(?:these|those|them|the above)\b|以上|上述")
 _LEANS = re.compile(
-    r"(?:this|that)\b(?! (?:project|repo\w*|codebase|app\w*|package|library|service|monorepo|workspace|crate|module"
+    r"(?:this|that)\b(?! (?:project|repo\w*|codebase|app|application|package|library|service|monorepo|workspace|crate|module"
     r"|directory|folder|file|document|is (?:a|an|the))\b)"
     r"|(?:it|its|they|their|such|otherwise|instead(?! of)|however|but|and|or|so|then|therefore|thus|hence|because"
     r"|alternatively|conversely|likewise|similarly|afterwards?|doing so|in (?:that|this|which|such|other) "
     r"(?:cases?|words)|in particular|specifically|if (?:so|not)(?=,)|if (?:it|that|this)|for (?:example|instance)|e\.g|i\.e"
     r"|(?:without|with|after|despite) (?:it|this|that|these|them)|the (?:former|latter|same)|note that (?:this|it))\b"
     r"|(?:why|reason|rationale|how to apply|fix|solution|result|output|usage)\W{0,3}[:：]"
-    "|例如|示例|比如|否则|但是|因此|也就是说|这样|其余|其中|仅当"
+    "|例如|示例|比如|否则|但是|因此|也就是说|这样|其余|在?这些|其中|仅当"
 )
 _EXAMPLE_LABEL = re.compile(
     r"(?:(?:good|bad|correct|incorrect|wrong|right|valid|invalid)(?: (?:examples?|way|code|usage))?"

@@ -10,16 +10,17 @@ from oxagen_steering.rule_documents import phrases
 
 LONGEST_LABEL = 240
 _MOST_TOPICS = 2
+_SUBJECT_REACH = 100
 
 _GENERIC = """
     a about additional adhere agent agentic ai all an and any apply architecture are assistant at background basic
     behavior behaviour below best checklist claude cline code codebase codex coding command common consideration
     constraint context convention copilot core critical cursor cursorrule custom detail dev developer development do
     doe dont essential everyday few follow following for foundation foundational gemini general getting global golden
-    gotcha guidance guide guideline hard here high important in info information instruction intro introduction is
-    it key level list main mandatory md memory mind misc miscellaneou more my note of on other our overview particular
+    gotcha guidance guide guideline hard here high implementation important in info information instruction intro introduction is
+    it key level list main md memory mind misc miscellaneou more my note of on other our overview particular
     pattern please point policy practice preference principle project quality quick reference reminder repo repository
-    requirement rule s section setup short some specific standard start started structure style summary t team the
+    requirement rule s section short some specific standard start started structure style summary t team the
     these thi thing tip tldr to tool tooling us usage useful we windsurf with work workflow working you your
 """
 _GENERIC_WORDS = frozenset(_GENERIC.split())
@@ -27,6 +28,12 @@ _GENERIC_PHRASES = re.compile(
     r"\bdo(?:['’]?s)? ?(?:and|&|/|vs\.?) ?(?:don['’]?t|do not)['’]?s?|keep in mind|tl;dr|enforced in review"
     "|规范|规则|指南|准则|原则|注意事项|通用|编码|代码|项目|信息|概述|核心|开发|行为|说明|其他|新增内容|结构|格式"
 )
+# Subjects that an instruction shows by itself.
+_BROAD = """
+    change control dependencie dependency design error exception formatting git handling lint linting management
+    naming package performance safety security setup validation version
+"""
+_BROAD_WORDS = frozenset(_BROAD.split())
 _SCOPES = """
     android angular api backend bash c client cpp csharp css dart database django docker elixir flutter frontend git go
     golang html io java javascript js kotlin kubernete laravel linux maco mobile node php python rail react ruby rust
@@ -34,6 +41,7 @@ _SCOPES = """
 """
 _SCOPE_WORDS = frozenset(_SCOPES.split())
 _NUMBER = re.compile(r"^\d+(?:\.\d+)*[.)]\s+")
+_CODE = re.compile(r"`[^`]*`?")
 _TERM = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
 
 
@@ -47,11 +55,9 @@ def label(text: str) -> str:
     """A heading without its number, decoration, emphasis and colon."""
     first, _, rest = text.strip().partition(" ")
     text = rest if rest and is_decoration(first) else text.strip()
-    if "`" not in text:
+    if "`" not in text or (text.startswith("**") and text.count("**") == 2):
         text = text.replace("**", "")
-    elif text.count("**") == 2 and text.startswith("**"):
-        text = text.replace("**", "")
-    return _NUMBER.sub("", text.strip()).rstrip(":： ")
+    return _NUMBER.sub("", text.strip()).rstrip(":：.… ")
 
 
 def _terms(text: str) -> frozenset[str]:
@@ -88,21 +94,24 @@ def _counts(heading: Heading) -> bool:
 
 def cancels(governor: str, text: str) -> bool:
     """Whether a bare "Don't" in front of a text that forbids by itself would read as a double negative."""
-    return phrases.opens_negative(text) and phrases.forbids(governor) and len(topic(governor)) <= 1
+    if not phrases.opens_negative(text) or not phrases.forbids(governor):
+        return False
+    return all(map(phrases.forbids, topic(governor) - {"don", "what"}))
 
 
 def prefix(headings: Sequence[Heading], text: str) -> list[str]:
-    """The headings that govern the text, and the nearest whose topic it does not name itself."""
-    said = _terms(phrases.plain(text))
+    """The headings that govern the text and those that give its subject, unless it names that itself."""
     kept: list[str] = []
-    nearer: frozenset[str] = frozenset()
+    subject: frozenset[str] = frozenset()
     for heading in filter(_counts, reversed(headings)):
         words = topic(heading.text)
         if _governs(heading.text):
             needed = not cancels(heading.text, text)
         else:
-            needed = len(kept) < _MOST_TOPICS and not words <= said and not words & nearer
+            needed = len(kept) < _MOST_TOPICS and not words & subject
+            needed = needed and not (words <= _BROAD_WORDS and (kept or phrases.instructs(text)))
         if needed:
             kept.insert(0, heading.text)
-            nearer |= words
-    return kept
+            subject |= words
+    first_words = _CODE.sub(" ", phrases.plain(text)[:_SUBJECT_REACH])
+    return [] if subject <= _terms(first_words) and not any(map(_governs, kept)) else kept
