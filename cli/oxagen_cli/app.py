@@ -24,7 +24,7 @@ from oxagen_cli.commands import (
     uninstall,
 )
 from oxagen_cli.commands.memory import dismiss, drop, importing, listing, promote, show
-from oxagen_cli.commands.steering import cues, export, records
+from oxagen_cli.commands.steering import check, classify, compare, cues, export, records
 from oxagen_cli.version import installed_version
 
 
@@ -89,6 +89,9 @@ app.add_typer(
             "show": records.show,
             "cues": cues.cues,
             "export": export.export,
+            "classify": classify.classify,
+            "compare": compare.compare,
+            "check": check.check,
         },
     ),
     name="steering",

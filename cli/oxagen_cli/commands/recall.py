@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oxagen_cli import options, terminal
+from oxagen_cli.batch import read_batch
 from oxagen_cli.options import Json
 from oxagen_cli.wiring import open_session
 from oxagen_steering.errors import BadInput
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from oxagen_collector.recaller import Considered, Recaller
     from oxagen_steering.recall.query import Query
 
-_LARGEST_BATCH_MIB = 64
 _NEAR_MISSES = 5
 _BATCH_SHAPE = 'Write one JSON object a line, such as {"prompt": "bump react", "repo": "github.com/acme/api"}.'
 
@@ -95,22 +95,11 @@ def _within(root: str | None, path: str) -> str:
 
 
 def _read_batch(file: Path) -> list[tuple[str, str | None]]:
-    from oxagen_steering.files import decode, read_text
-    from oxagen_steering.limits import MIB
-
-    try:
-        text = decode(sys.stdin.buffer.read()) if str(file) == "-" else read_text(file, _LARGEST_BATCH_MIB * MIB)
-    except BadInput as error:
-        raise BadInput(f"{file}: {error.cause}", error.next_step) from error
-    return [_read_line(line, f"{file}, line {n}") for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    return [_read_line(fields, place) for fields, place in read_batch(file, _BATCH_SHAPE)]
 
 
-def _read_line(line: str, place: str) -> tuple[str, str | None]:
-    try:
-        fields = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{place} is not valid JSON.", _BATCH_SHAPE) from error
-    prompt, repo = (fields.get("prompt"), fields.get("repo")) if isinstance(fields, dict) else (None, None)
+def _read_line(fields: dict[str, object], place: str) -> tuple[str, str | None]:
+    prompt, repo = fields.get("prompt"), fields.get("repo")
     if not isinstance(prompt, str) or not isinstance(repo, str | None):
         raise BadInput(f"{place} lacks a prompt, or its prompt or repo is not text.", _BATCH_SHAPE)
     try:

@@ -35,6 +35,15 @@ class Contrast:
     def sides(self) -> tuple[tuple[Reading, Reading], ...]:
         return (self.a, self.b), (self.b, self.a)
 
+    @property
+    def unshared(self) -> tuple[tuple[Reading, Keys], ...]:
+        return (self.a, self.only_a), (self.b, self.only_b)
+
+    @property
+    def names_differ(self) -> bool:
+        """Each has a name or a number that the other lacks."""
+        return all(any(t.kind != "word" for t in side.terms_in(only)) for side, only in self.unshared)
+
     def swaps(self) -> list[Swap]:
         """Runs of unshared terms that have the same neighbours on both sides."""
         runs_a, runs_b = _runs(self.a, self.shared), _runs(self.b, self.shared)

@@ -68,7 +68,7 @@ FILLERS = (
     _words(
         """a an the this these those it its they them their we our us you your i my me he she his her there here
         is are was were be been being am do does did done has have had will would shall should must always ever
-        please just also all any every each both some anything everything anywhere everywhere something own
+        please just also all any every each both anything everything anywhere everywhere something own
         and or but then of with as by through via into onto about per than up out over now still simply directly
         really very what how yourself itself first again too one's
         der die das den dem ein eine und el la los las un una de del se en le les des du une ne
@@ -82,7 +82,15 @@ FILLERS = (
 LIGHT = _stems(
     """use using make made get got go goes put place live belong sit stay remain keep kept run ran running need require
     want prefer like follow ensure happen come give given take set apply contain include add write written wrote
-    handle perform execute call leave let provide located listen"""
+    handle perform execute leave let provide located listen retain preserve maintain employ adopt rely utilize
+    exist reside found find look see consist involve serve"""
+)
+# Light as they are, a verb of one of these kinds is not a verb of another.
+ACTIONS = tuple(
+    map(
+        _stems,
+        ("add include write written wrote put place set give provide", "get got take find look", "run ran execute"),
+    )
 )
 # After one of these, "in X" is the answer that the statement gives. After other verbs it is only a scope.
 PLACING = _stems(
@@ -91,6 +99,8 @@ PLACING = _stems(
 )
 NARRATIVE = _words("was were had said told asked happened broke took came found saw yesterday ago")
 RULING = _words("must should always only need needs use prefer required now instead") | NEGATIONS | PERMISSIONS
+
+STAGES = _stems("production staging development local locally ci debug")
 
 _SYNONYMS = """
     delete remove erase purge strip; edit modify change alter touch; store save persist; create generate produce;
@@ -103,7 +113,10 @@ _SYNONYMS = """
     build built; send sent; throw raise thrown; choose pick select; bump increment increase; decrease reduce;
     maximum max below; minimum min; mandatory compulsory; day daily; week weekly; month monthly;
     year yearly annual annually; night nightly overnight; beside alongside; mock stub fake; fetch retrieve;
-    indent indentation; format formatter; lint linter; summary summarize summarise; message msg; own owner owns
+    indent indentation; format formatter; lint linter; summary summarize summarise; message msg; own owner owns;
+    expire expiry lifetime ttl; issue ticket; explain describe; install installation; 
+    money monetary; image picture; secret credential; deploy deployment;
+    paginate pagination; log logging logger; upgrade update; unused dead
 """
 SYNONYMS = {stem(word): stem(group.split()[0]) for group in _SYNONYMS.split(";") for word in group.split()}
 
@@ -118,6 +131,7 @@ _ALTERNATIVES = """
     uppercase lowercase; singular plural; single double multiple; explicit implicit; permanent temporary; real mock;
     formal casual informal; expert beginner novice; senior junior; inclusive exclusive; online offline; hard soft;
     tab space; merge rebase squash; named default; metric imperial; present past; active passive; inline separate;
+    npm pnpm yarn bun; pip poetry uv conda; pytest unittest; jest vitest mocha; maven gradle; docker podman;
     camelcase pascalcase snake_case kebab-case; hour day week month quarter year;
     monday tuesday wednesday thursday friday saturday sunday;
     january february march april june july august september october november december;

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from oxagen_steering.judge import proofs, rules
+from oxagen_steering.judge import conflicts, proofs, rewording
 from oxagen_steering.judge.contrast import Contrast
 from oxagen_steering.judge.notes import compare_notes
 from oxagen_steering.judge.protocol import JudgeName, Verdict
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from oxagen_steering.embedding import Embedder, Vectors
 
 _UNRELATED = Verdict(relation="different", reason="They have no term in common.")
-_LEAST_OVERLAP = 0.8
+_LEAST_OVERLAP = 0.75
 _LEAST_OVERLAP_WITH_MODEL = 0.6
-_LEAST_COSINE = 0.85
+_LEAST_COSINE = 0.75
 _KEPT_VECTORS = 10_000
 
 
@@ -41,13 +41,13 @@ class LocalJudge:
             return _UNRELATED
         if verdict := _by_proof(pair):
             return verdict
-        if reason := rules.separate(pair):
+        if reason := conflicts.separate(pair):
             return Verdict(relation="different", reason=reason)
-        if reason := rules.conflict(pair):
+        if reason := conflicts.conflict(pair):
             return Verdict(relation="conflict", reason=reason)
-        if reason := rules.reworded(pair, _LEAST_OVERLAP):
+        if reason := rewording.reworded(pair, _LEAST_OVERLAP):
             return Verdict(relation="same", reason=reason)
-        if self._embedder and (reason := rules.reworded(pair, _LEAST_OVERLAP_WITH_MODEL)) and self._close(a, b):
+        if self._embedder and (reason := rewording.reworded(pair, _LEAST_OVERLAP_WITH_MODEL)) and self._close(a, b):
             return Verdict(relation="same", reason=reason)
         return Verdict(relation="different", reason=pair.describe())
 

@@ -20,6 +20,7 @@ _PIECE = re.compile(
 )
 _CONTRACTION = re.compile(r"\b(?:(ca)n'?t|(ca)nnot|(wo)n't|(do)nt|(\w+)n't)\b|(?<=\w)'(?:s|re|ll|ve)\b", re.I)
 _CEASING = re.compile(r"\b(?:stop|stopped|quit)(?= \w+ing\b)", re.I)
+_BOUND = re.compile(r"\b(?:under|below|(?:less|fewer|shorter|smaller) than)(?= \d)", re.I)
 _REWRITES = {phrase: word for word, phrases in lexicon.PHRASES.items() for phrase in phrases.split("|")}
 _PHRASE = re.compile(rf"(`[^`]*`)|\b(?:{'|'.join(sorted(_REWRITES, key=len, reverse=True))})\b", re.I)
 _AMOUNT = re.compile(r"v?(\d[\d,]{0,14}(?:\.\d+)*)-?([a-z%]*)")
@@ -39,7 +40,8 @@ class Token(NamedTuple):
 
 def tokenise(statement: str) -> list[Token]:
     text = unicodedata.normalize("NFKC", statement).replace("’", "'")
-    text = _PHRASE.sub(_rewritten, _CONTRACTION.sub(_expanded, _CEASING.sub("avoid", text)))
+    text = _PHRASE.sub(_rewritten, _CONTRACTION.sub(_expanded, text))
+    text = _BOUND.sub("maximum", _CEASING.sub("avoid", text))
     tokens: list[Token] = []
     for found in _PIECE.finditer(text):
         opens = not tokens or tokens[-1].word == ";"

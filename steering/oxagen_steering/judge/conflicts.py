@@ -1,4 +1,6 @@
-"""The signs of a conflict, of two separate matters, and of one statement reworded. Each returns its reason."""
+"""The signs of a conflict, and of two separate matters. Each check returns its reason."""
+
+from collections.abc import Set
 
 from oxagen_steering.judge import lexicon
 from oxagen_steering.judge.contrast import Contrast, Swap
@@ -6,8 +8,6 @@ from oxagen_steering.judge.reading import Keys, Reading, Term
 from oxagen_steering.recall.stemming import stem
 
 _SETTINGS = lexicon.CONDITIONS | {"for"}
-_LIMITS = (frozenset({"only"}), frozenset({"except", "unless"}))
-_LOOSE = lexicon.INSISTENCE | lexicon.SCOPES | {",", "and", "or", "with", "all", "every"}
 
 
 def separate(pair: Contrast) -> str | None:
@@ -29,19 +29,25 @@ def _is_contrast(swap: Swap) -> bool:
 
 
 def _is_setting(swap: Swap, pair: Contrast) -> bool:
-    x, y = swap.a[0], swap.b[0]
+    return any(_sets_apart(x, y, pair) for x, y in ((swap.a[0], swap.b[0]), (swap.a[-1], swap.b[-1])))
+
+
+def _sets_apart(x: Term, y: Term, pair: Contrast) -> bool:
     if x.kind == y.kind == "number":
         return x.lead in lexicon.CONDITIONS and y.lead in lexicon.CONDITIONS
     if x.lead in _SETTINGS and y.lead in _SETTINGS:
         return True
     if x.lead in lexicon.SCOPES and y.lead in lexicon.SCOPES:
-        return x.denied != y.denied or not (_places(pair.a) and _places(pair.b))
+        staged = x.key in lexicon.STAGES and y.key in lexicon.STAGES
+        return staged or x.denied != y.denied or not (_places(pair.a) and _places(pair.b))
     opens = x == pair.a.terms[0] and y == pair.b.terms[0] and not (x.lead or y.lead)
-    return opens and not _opens_with_verb(pair.a) and not _opens_with_verb(pair.b) and not _owns(pair)
+    return opens and not opens_with_verb(pair.a) and not opens_with_verb(pair.b) and not _owns(pair)
 
 
-def _opens_with_verb(reading: Reading) -> bool:
+def opens_with_verb(reading: Reading) -> bool:
     """A statement with no finite verb after its first words is an imperative."""
+    if not reading.tokens:
+        return False
     for token in reading.tokens[1:]:
         if token.word in (";", *lexicon.CONDITIONS, *lexicon.RELATIVES, *lexicon.ORDERS):
             break
@@ -59,7 +65,9 @@ def _places(reading: Reading) -> bool:
 
 
 def conflict(pair: Contrast) -> str | None:
-    return _reversed_order(pair) or _ruled_out(pair) or _rival_terms(pair) or _rival_values(pair)
+    return (
+        _reversed_order(pair) or _reversed_roles(pair) or _ruled_out(pair) or _rival_terms(pair) or _rival_values(pair)
+    )
 
 
 def _reversed_order(pair: Contrast) -> str | None:
@@ -70,6 +78,35 @@ def _reversed_order(pair: Contrast) -> str | None:
     if first and second and not (pair.only_a and pair.only_b):
         return f"They put {a.quote(first)} and {a.quote(second)} in opposite orders."
     return None
+
+
+def _reversed_roles(pair: Contrast) -> str | None:
+    if pair.only_a or pair.only_b or pair.a.bans or pair.b.bans:
+        return None
+    roles = traded(pair, {"from", "to"}) or traded_agents(pair)
+    return f"The roles are reversed around {pair.a.quote(roles)}." if roles else None
+
+
+def traded(pair: Contrast, leads: Set[str]) -> Keys:
+    """Terms that follow one of these prepositions in one statement, and another of them in the other."""
+    ours, theirs = ({t.key: t.lead for t in side.terms_in(pair.shared)} for side in (pair.a, pair.b))
+    return frozenset(key for key in pair.shared if ours[key] != theirs[key] and {ours[key], theirs[key]} <= leads)
+
+
+def traded_agents(pair: Contrast) -> Keys:
+    """The subject of one is the object of the other: "A calls B" against "B calls A", or "A is called by B"."""
+    if opens_with_verb(pair.a) or opens_with_verb(pair.b) or len(pair.shared) < 3:
+        return frozenset()
+    ours, theirs = ([t for t in side.terms_in(pair.shared) if t.clause == 0] for side in (pair.a, pair.b))
+    if len(ours) < 3 or len(theirs) < 3 or ours[0].lead or theirs[0].lead:
+        return frozenset()
+    both = frozenset({ours[0].key, theirs[0].key})
+    if (ours[-1].lead == "by") != (theirs[-1].lead == "by"):
+        active = theirs if ours[-1].lead == "by" else ours
+        return both | {active[-1].key} if len(both) == 1 and not any(t.lead for t in active) else frozenset()
+    # Terms that only change places within a phrase, as in "the dev server's port", are side by side.
+    apart = all(any(t.key in both and t.lead in ("", "by") for t in terms[2:]) for terms in (ours, theirs))
+    return both if len(both) == 2 and apart else frozenset()
 
 
 def _ruled_out(pair: Contrast) -> str | None:
@@ -97,7 +134,7 @@ def _ban_covers(ban: Keys, core: Keys, banning: Reading, asking: Reading) -> boo
 def _rival_terms(pair: Contrast) -> str | None:
     for rivals in pair.rivals():
         x, y = rivals.a[0], rivals.b[0]
-        rest_a, rest_b = (_asserted(side, only) - rivals.keys for side, only in _unshared(pair))
+        rest_a, rest_b = (_asserted(side, only) - rivals.keys for side, only in pair.unshared)
         fewer, more = sorted((len(rest_a), len(rest_b)))
         # Two amounts of one unit are better evidence than two opposite words.
         room = len(pair.shared) + (x.kind == "number" and " " in x.key)
@@ -107,10 +144,6 @@ def _rival_terms(pair: Contrast) -> str | None:
         if aligned and not (x.denied or y.denied) and not _has_name(pair, rest_a, rest_b):
             return f"They disagree: {rivals}."
     return None
-
-
-def _unshared(pair: Contrast) -> tuple[tuple[Reading, Keys], ...]:
-    return (pair.a, pair.only_a), (pair.b, pair.only_b)
 
 
 def _asserted(reading: Reading, keys: Keys) -> Keys:
@@ -125,7 +158,7 @@ def _has_name(pair: Contrast, rest_a: Keys, rest_b: Keys) -> bool:
 
 def _rival_values(pair: Contrast) -> str | None:
     """One question, two answers: "datasets are stored as Parquet", and "as CSV"."""
-    left, right = (tuple(side.terms_in(_asserted(side, only))) for side, only in _unshared(pair))
+    left, right = (tuple(side.terms_in(_asserted(side, only))) for side, only in pair.unshared)
     if not (left and right) or len(pair.shared) < 2 or max(len(left), len(right)) > 4:
         return None
     if not any(term.kind == "name" for term in left + right) or any(term.denied for term in left + right):
@@ -144,67 +177,3 @@ def _is_answer(terms: tuple[Term, ...], reading: Reading) -> bool:
 
 def _are_owners(left: tuple[Term, ...], right: tuple[Term, ...], pair: Contrast) -> bool:
     return left[0] == pair.a.terms[0] and right[0] == pair.b.terms[0]
-
-
-def obstacle(pair: Contrast) -> str | None:
-    """Why the two may not be called the same, however alike they look to a model."""
-    a, b = pair.a, pair.b
-    if rivals := [each for each in pair.rivals() if each.a[0].denied == each.b[0].denied]:
-        return f"They differ: {rivals[0]}."
-    if a.order and b.order and a.order[0] & b.order[1] and a.order[1] & b.order[0]:
-        return "They give different orders."
-    names = [[t for t in side.terms_in(only & side.affirmed) if t.kind != "word"] for side, only in _unshared(pair)]
-    if all(names) or _is_one_edit(pair):
-        return pair.describe()
-    return None
-
-
-def _is_one_edit(pair: Contrast) -> bool:
-    """Where the sentences are otherwise word for word alike, the changed or added word is the point."""
-    unshared = (pair.only_a | pair.only_b) - (pair.a.denied if pair.a.affirmed else set())
-    unshared -= pair.b.denied if pair.b.affirmed else set()
-    frames = [
-        [t.key for t in side.tokens if t.key not in unshared and t.word not in _LOOSE] for side in (pair.a, pair.b)
-    ]
-    return bool(unshared) and frames[0] == frames[1]
-
-
-def reworded(pair: Contrast, least_overlap: float) -> str | None:
-    """The same terms, asked for and ruled out alike, but for a few plain words."""
-    a, b = pair.a, pair.b
-    if obstacle(pair) or not _same_stance(pair) or not _same_roles(pair) or len(pair.shared) < 2:
-        return None
-    # "X, not Y" says no more than "X".
-    extra = [t for side, only in _unshared(pair) for t in side.terms_in(only) if not (t.denied and side.affirmed)]
-    if not (a.english and b.english):
-        return None if pair.only_a or pair.only_b or not _same_sequence(pair) else "They have the same words."
-    if any(term.kind != "word" or term.lead in lexicon.CONDITIONS for term in extra):
-        return None
-    if any(term.text == side.tokens[0].text and _opens_with_verb(side) for term in extra for side in (a, b)):
-        return None
-    if 2 * len(pair.shared) / (2 * len(pair.shared) + len({term.key for term in extra})) < least_overlap:
-        return None
-    return f"Both say {a.quote(pair.shared, 6)}, in other words."
-
-
-def _same_sequence(pair: Contrast) -> bool:
-    """In a language whose grammar is unknown, word order may be all that tells roles apart."""
-    return [term.key for term in pair.a.terms] == [term.key for term in pair.b.terms]
-
-
-def _same_stance(pair: Contrast) -> bool:
-    a, b = pair.a, pair.b
-    if bool(a.affirmed) != bool(b.affirmed):
-        return False
-    if any(side.denied & other.affirmed and not side.denied & other.denied for side, other in pair.sides):
-        return False
-    if a.affirmed and a.words.isdisjoint(lexicon.PERMISSIONS) != b.words.isdisjoint(lexicon.PERMISSIONS):
-        return False
-    return all(a.words.isdisjoint(limit) == b.words.isdisjoint(limit) for limit in _LIMITS)
-
-
-def _same_roles(pair: Contrast) -> bool:
-    """No two terms have traded prepositions, as in "from A to B" and "to A from B"."""
-    before, after = ({t.key: t.lead for t in side.terms_in(pair.shared)} for side in (pair.a, pair.b))
-    moves = {(before[key], after[key]) for key in pair.shared if before[key] != after[key]}
-    return not any(old and new and (new, old) in moves for old, new in moves)

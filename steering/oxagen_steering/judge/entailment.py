@@ -1,0 +1,109 @@
+"""The entailment model of the `nli` extra: finding it, fetching it and running it."""
+
+import os
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from oxagen_steering.errors import Unavailable
+from oxagen_steering.models import FOLDER, _cache_folder, _is_folder, why_not_fetched
+
+_LIBRARIES = ("torch", "transformers")
+_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_NAME_A_FOLDER = "Name a folder that holds the model with `oxagen config judge.model FOLDER`."
+_ANSWER_SECONDS = 4
+_BATCH = 16
+_MOST_TOKENS = 256
+
+
+class Odds(NamedTuple):
+    """The chances that the first text entails the second, and that it contradicts it."""
+
+    entails: float
+    contradicts: float
+
+
+def is_installed() -> bool:
+    return all(find_spec(library) for library in _LIBRARIES)
+
+
+def locate(home: Path, name: str, *, download: bool) -> Path:
+    """The folder with the model's files. `name` is a folder or a name on the hub."""
+    if not is_installed():
+        raise Unavailable("The nli judge is not installed.", "Install it with `pip install 'oxagen-memory[nli]'`.")
+    if not name:
+        raise Unavailable("The setting judge.model is empty.", _NAME_A_FOLDER)
+    if _is_folder(name):
+        if not _is_complete(folder := home / os.path.expanduser(name)):
+            raise Unavailable(f"The folder {name} does not hold {', '.join(_FILES)}.", _NAME_A_FOLDER)
+        return folder
+    if cached := _cached(home, name):
+        return cached
+    if reason := why_not_fetched(name):
+        raise Unavailable(reason, _NAME_A_FOLDER)
+    if not download:
+        raise Unavailable(f"The model {name} is not on this machine.", "`oxagen steering compare` downloads it.")
+    return _download(home, name)
+
+
+def _is_complete(folder: Path) -> bool:
+    return all(os.path.isfile(folder / file) for file in _FILES)
+
+
+def _cached(home: Path, name: str) -> Path | None:
+    cached = _cache_folder(home) / f"models--{name.replace('/', '--')}"
+    try:
+        folder = cached / "snapshots" / (cached / "refs/main").read_text(encoding="ascii").strip()
+    except (OSError, ValueError):
+        return None
+    return folder if _is_complete(folder) else None
+
+
+def _download(home: Path, name: str) -> Path:
+    # Read when the client loads. With these, it writes nothing outside the home folder.
+    os.environ.setdefault("HF_HOME", str(home / FOLDER))
+    os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_XET="1")
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+    try:
+        # Unlike a download, this is not retried, so being offline costs seconds.
+        get_hf_file_metadata(hf_hub_url(name, _FILES[0]), timeout=_ANSWER_SECONDS)
+        paths = [hf_hub_download(name, file, cache_dir=_cache_folder(home)) for file in _FILES]
+    except Exception as error:  # The client passes on the errors of its HTTP library.
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise Unavailable(f"The model {name} could not be downloaded: {cause}.", _NAME_A_FOLDER) from error
+    return Path(paths[0]).parent
+
+
+class EntailmentModel:
+    def __init__(self, folder: Path) -> None:
+        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+        try:
+            from transformers import AutoModelForSequenceClassification, AutoTokenizer
+            from transformers.utils.logging import disable_progress_bar
+
+            disable_progress_bar()
+            self._tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
+            # Safetensors only: the older format can run code when it is read.
+            self._model = AutoModelForSequenceClassification.from_pretrained(
+                folder, local_files_only=True, use_safetensors=True
+            ).eval()
+            labels = {label.lower(): index for index, label in self._model.config.id2label.items()}
+            self._columns = [labels["entailment"], labels["contradiction"]]
+        except Exception as error:  # Both libraries raise classes that derive from nothing narrower.
+            next_step = f"Delete {folder}, or use `oxagen config judge.backend local`."
+            raise Unavailable(f"The nli model cannot be loaded: {error}", next_step) from error
+
+    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[Odds]:
+        import torch
+
+        odds = []
+        for start in range(0, len(pairs), _BATCH):
+            firsts, seconds = map(list, zip(*pairs[start : start + _BATCH], strict=True))
+            given = self._tokenizer(
+                firsts, seconds, padding=True, truncation=True, max_length=_MOST_TOKENS, return_tensors="pt"
+            )
+            with torch.inference_mode():
+                odds += [Odds(*row) for row in self._model(**given).logits.softmax(-1)[:, self._columns].tolist()]
+        return odds
