@@ -13,6 +13,7 @@ _STEERING = "steering"
 # Whatever writes something new into the home folder has to name it here.
 _PATTERNS = (
     "amnesia",
+    "claude-cache",
     "clones",
     "collector.address",
     "collector.lock",

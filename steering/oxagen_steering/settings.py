@@ -44,12 +44,19 @@ class JudgeSettings(Section):
     )
 
 
+class ClaudeSettings(Section):
+    enabled: bool = Field(default=True, description="Ask Claude to classify statements when ANTHROPIC_API_KEY is set")
+    model: str = Field(default="claude-haiku-5-5", min_length=1, description="The Claude model to ask")
+    timeout_seconds: float = Field(default=120, gt=0, le=600, description="The longest wait for one reply from Claude")
+
+
 class Settings(Section):
     person: str | None = Field(
         default=None, description="Your name in pull requests and dismissals; default: git's user.name"
     )
     collect: CollectSettings = Field(default_factory=CollectSettings)
     recall: RecallSettings = Field(default_factory=RecallSettings)
+    claude: ClaudeSettings = Field(default_factory=ClaudeSettings)
     judge: JudgeSettings = Field(default_factory=JudgeSettings)
 
 

@@ -4,6 +4,8 @@ from oxagen_steering.messages.base import Message, Text
 from oxagen_steering.messages.usage import Usage
 from oxagen_steering.vocabulary import Effect, Force, Kind
 
+LONGEST_WHEN = 200
+
 
 class Subject(NamedTuple):
     """A statement, and what its source says about it."""

@@ -1,28 +1,61 @@
-"""Suggests a statement's kind and force from its wording."""
+"""Classifies a statement by its wording alone."""
 
-import re
-
+from oxagen_steering.classify import kinds
+from oxagen_steering.classify.conditions import when_of
+from oxagen_steering.classify.force import Directive, directive_in
 from oxagen_steering.classify.model import Classification, Subject
-from oxagen_steering.vocabulary import Force
+from oxagen_steering.classify.prose import Prose, Sentence
+from oxagen_steering.vocabulary import Effect, Kind
 
-_FORCE_WORDS: tuple[tuple[Force, re.Pattern[str]], ...] = (
-    ("must", re.compile(r"\b(?:must(?: not| never)?|never|always)\b", re.IGNORECASE)),
-    ("should", re.compile(r"\b(?:should(?: not)?|prefer|avoid|do not|don['’]t)\b", re.IGNORECASE)),
-    ("should", re.compile(r"^(?:use|run|write|keep|add|ask|put|make|check|call|set)\b", re.IGNORECASE)),
-    ("may", re.compile(r"\b(?:may|can|optional(?:ly)?)\b", re.IGNORECASE)),
-)
-_FORBIDDING = re.compile(r"never|must n|do not|don['’]t", re.IGNORECASE)
+_REASONS: dict[Kind, str] = {
+    "constraint": "It limits what an agent may or must do.",
+    "code-rule": "It says how code is written.",
+    "business-rule": "It is a rule of the product or its domain.",
+    "procedure": "It gives steps or commands that get something done.",
+    "preference": "It is a matter of taste, or leaves a choice.",
+    "fact": "It describes how things are.",
+    "memory": "It tells of something that happened.",
+}
 
 
 def classify(statement: str | Subject) -> Classification:
-    lead = (statement if isinstance(statement, str) else statement.statement).partition("**Why")[0].strip()
-    for force, pattern in _FORCE_WORDS:
-        if found := pattern.search(lead):
-            words = found[0]
-            if _FORBIDDING.match(words):
-                reason = "It rules something out."
-                return Classification(kind="constraint", force=force, force_words=words, effect="forbid", reason=reason)
-            if force == "may":
-                return Classification(kind="preference", force=force, force_words=words, reason="It leaves a choice.")
-            return Classification(kind="code-rule", force=force, force_words=words, reason="It gives an instruction.")
-    return Classification(kind="fact", force="info", reason="It describes how things are.")
+    subject = Subject(statement) if isinstance(statement, str) else statement
+    prose = Prose(subject.statement)
+    found = _by_lead_rule(prose, subject) or _description(prose, subject)
+    return found.model_copy(update={"when": when_of(prose, subject.heading)})
+
+
+def _by_lead_rule(prose: Prose, subject: Subject) -> Classification | None:
+    lead = prose.lead()
+    if lead and kinds.is_taste(lead[0]) and not directive_in(lead[0]):
+        return _plain("preference")
+    # A correction that opens with its story keeps its rule under "How to apply".
+    for sentence in lead + (prose.how_to_apply() if subject.type == "feedback" else []):
+        if directive := directive_in(sentence):
+            return _rule(directive, sentence, prose)
+    return None
+
+
+def _rule(directive: Directive, sentence: Sentence, prose: Prose) -> Classification:
+    kind = "preference" if directive.force == "may" else kinds.kind_of_rule(directive, sentence, prose.opening())
+    effect: Effect = "forbid" if directive.forbids else "require"
+    return Classification(
+        kind=kind,
+        force=directive.force,
+        force_words=directive.words,
+        effect=effect if kind == "constraint" else None,
+        reason=_REASONS[kind],
+    )
+
+
+def _description(prose: Prose, subject: Subject) -> Classification:
+    lead = prose.lead()
+    if subject.type != "reference" and any(map(kinds.is_episode, lead[:1])):
+        return _plain("memory")
+    if kinds.has_steps(prose.opening()) or (lead and kinds.is_listed_command(lead[0], prose.opening())):
+        return _plain("procedure")
+    return _plain("memory" if subject.type == "feedback" else "fact")
+
+
+def _plain(kind: Kind) -> Classification:
+    return Classification(kind=kind, force="info", reason=_REASONS[kind])

@@ -1,18 +1,105 @@
-from collections.abc import Callable, Sequence
-from pathlib import Path
+"""Classifies with Claude where it can be asked and answers well, and offline everywhere else."""
 
-from oxagen_steering.classify.model import Subject, Suggestions
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from oxagen_steering.classify.model import LONGEST_WHEN, Classification, Subject, Suggestions
 from oxagen_steering.classify.offline import classify
+from oxagen_steering.classify.prose import Prose
+from oxagen_steering.claude import Claude, Item, Progress, Task, has_key
+from oxagen_steering.messages.base import Message
+from oxagen_steering.secrets import REDACTED
 from oxagen_steering.settings import Settings
+from oxagen_steering.vocabulary import Effect, Force, Kind, mismatch
+
+_INSTRUCTIONS = """
+You file statements in a software team's shared memory, from which coding agents are later given the few that fit
+their task. An item has a `statement`, and may have hints: the `type` of the note, or the `heading` and `file` that it
+stood in. Classify a long statement by its lead rule, not by its story.
+
+kind:
+- constraint: a gate on what the agent may or must do
+- code-rule: how code is written
+- business-rule: a rule of the product or its domain
+- procedure: steps or commands that get something done
+- preference: a matter of taste; its force is may or info
+- fact: a description of how things are; its force is info
+- memory: a lesson from a past episode; its force is info
+
+force follows the statement's own words, in any language, and not how important it seems. Must, never and always give
+must. Should, prefer, avoid, do not and a bare imperative give should. May, can and optional give may. A description
+gives info.
+force_words: the few words that give the force, copied exactly, from outside code and outside any "Why" part. It is
+null when the force is info.
+effect: require or forbid for a constraint, and null for every other kind.
+reason: one short sentence on why this kind and force fit.
+when: the work during which the statement matters, as a phrase, such as "adding or upgrading a JavaScript dependency".
+cues: three different requests that a developer might type, for which the agent would need this statement. Write them
+as people ask, about the goal or the symptom, and mostly without the statement's own words.
+description: the statement in one sentence, adding nothing.
+
+Write when, cues and description in the statement's language, as plain text on one line.
+"""
+
+
+def _one_line(text: str) -> str:
+    if not text.strip() or REDACTED in text:
+        raise ValueError("it is blank, or stands for a secret")
+    return " ".join(text.split())
+
+
+_Line = AfterValidator(_one_line)
+
+
+class _Answer(Message):
+    reason: Annotated[str, Field(max_length=300), _Line]
+    kind: Kind
+    force: Force
+    force_words: Annotated[str, Field(max_length=60)] | None
+    effect: Effect | None
+    when: Annotated[str, Field(max_length=LONGEST_WHEN), _Line]
+    cues: Annotated[list[Annotated[str, Field(max_length=200), _Line]], Field(min_length=3, max_length=3)]
+    description: Annotated[str, Field(max_length=300), _Line]
+
+
+def _fits(item: Item, answer: _Answer) -> bool:
+    if mismatch(answer.kind, answer.force, answer.effect):
+        return False
+    words = answer.force_words
+    if words is None:
+        return answer.force == "info"
+    return bool(words.strip()) and REDACTED not in words and Prose(item["statement"]).says(words)
+
+
+_TASK = Task(
+    _INSTRUCTIONS,
+    _Answer,
+    stage="asking Claude",
+    instead="The offline classifier was used instead.",
+    longest_field=6000,
+    fits=_fits,
+)
 
 
 def suggest(
-    subjects: Sequence[Subject],
-    home: Path,
-    settings: Settings,
-    *,
-    use_llm: bool,
-    progress: Callable[[str, int, int], None] | None = None,
+    subjects: Sequence[Subject], home: Path, settings: Settings, *, use_llm: bool, progress: Progress | None = None
 ) -> Suggestions:
     """`progress` takes the stage, the items done and their total."""
-    return Suggestions([classify(subject) for subject in subjects], [], None)
+    if not (use_llm and settings.claude.enabled and has_key()):
+        return Suggestions([classify(subject) for subject in subjects], [], None)
+    claude = Claude(home, settings.claude)
+    answers = claude.ask(_TASK, [_item(subject) for subject in subjects], progress)
+    classifications = [
+        Classification.model_validate(answer.model_dump()) if answer else classify(subject)
+        for subject, answer in zip(subjects, answers, strict=True)
+    ]
+    return Suggestions(classifications, claude.warnings, claude.usage)
+
+
+def _item(subject: Subject) -> Item:
+    # The folders above a file may name a person. A Windows path splits at either kind of slash.
+    hints = {"type": subject.type, "heading": subject.heading, "file": PureWindowsPath(subject.file or "").name}
+    return {"statement": subject.statement} | {name: hint for name, hint in hints.items() if hint}

@@ -1,7 +1,7 @@
-"""The one way that Oxagen calls Claude."""
+"""The one way that Oxagen calls Claude. Importing this does not import the SDK; only a real call does."""
 
-import os
+from oxagen_steering.claude.client import Claude
+from oxagen_steering.claude.key import KEY_VARIABLE, has_key
+from oxagen_steering.claude.task import Item, Progress, Task
 
-
-def has_key() -> bool:
-    return bool(os.environ.get("ANTHROPIC_API_KEY", "").strip())
+__all__ = ["KEY_VARIABLE", "Claude", "Item", "Progress", "Task", "has_key"]

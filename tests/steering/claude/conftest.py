@@ -1,0 +1,1 @@
+from tests.support.fake_anthropic import claude  # noqa: F401
