@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,6 +21,7 @@ from oxagen_steering.vocabulary import mismatch
         ("Don't: nest ternaries.", "code-rule", "should", "Don't", None),
         ("Secrets must not be logged.", "constraint", "must", "must not", "forbid"),
         ("Merge freeze begins on Thursday.", "fact", "info", None, None),
+        ("<p>Never push to main.</p>", "constraint", "must", "Never", "forbid"),
         ("Return early instead of nesting conditions.", "code-rule", "should", "Return", None),
         ("Memoize the selectors.", "code-rule", "should", "Memoize", None),
         ("Use dataclasses, never bare tuples.", "code-rule", "must", "never", None),
@@ -104,6 +107,8 @@ def test_other_languages(statements):
     found = [classify(statement) for statement in statements]
     assert [each.force for each in found] == ["must", "must", "should", "may", "info"]
     assert found[0].effect == "forbid"
+    decomposed = [classify(normalize("NFD", statement)).force_words or "" for statement in statements]
+    assert decomposed == [normalize("NFD", each.force_words or "") for each in found]
 
 
 @pytest.mark.parametrize(

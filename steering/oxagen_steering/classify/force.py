@@ -1,8 +1,10 @@
 """The words that say how binding a sentence is."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 from oxagen_steering.classify import grammar
 from oxagen_steering.classify.languages import OTHER_LANGUAGES, Wording, wording
@@ -101,7 +103,7 @@ def _matches(rules: Sequence[Wording], plain: str) -> Iterator[tuple[Wording, tu
 
 
 def _other_language(sentence: Sentence) -> Directive | None:
-    found = list(_matches(OTHER_LANGUAGES, sentence.plain))
+    found = list(_matches(OTHER_LANGUAGES, normalize("NFC", sentence.plain)))
     # Words inside longer ones do not count: "не обязательно" is not "обязательно".
     whole = [
         (rule, (a, b)) for rule, (a, b) in found if not any(c <= a and b <= d and d - c > b - a for _, (c, d) in found)
@@ -109,7 +111,13 @@ def _other_language(sentence: Sentence) -> Directive | None:
     if not whole:
         return None
     rule, span = max(whole, key=lambda each: _STRENGTH[each[0].force])
-    return Directive(rule.force, _quote(sentence, *span), rule.forbids, None, False)
+    start, end = (_before_composing(sentence.plain, offset) for offset in span)
+    return Directive(rule.force, _quote(sentence, start, end), rule.forbids, None, False)
+
+
+def _before_composing(text: str, offset: int) -> int:
+    """Where an offset in the composed text lies in this one, whose accents may be characters of their own."""
+    return bisect_right(range(len(text) + 1), offset, key=lambda end: len(normalize("NFC", text[:end]))) - 1
 
 
 def _quote(clause: Sentence, start: int, end: int) -> str:

@@ -23,7 +23,11 @@ def _label(words: str) -> re.Pattern[str]:
 
 _WHY = _label("why|reason|rationale")
 _HOW = _label("how to apply|when to apply|applies when")
-_MARKUP = re.compile(r"^[ \t>]*+(?:#++ |[-+*] |\d++[.)] )?(?:\[[ x]\] )?|\*++|(?<!\w)_++|_++(?!\w)", re.MULTILINE)
+_MARKUP = re.compile(
+    r"^[ \t>]*+(?:#++ |[-+*] |\d++[.)] )?(?:\[[ x]\] )?|"
+    r"\*++|(?<!\w)_++|_++(?!\w)|</?(?:p|b|i|em|strong|li|br|div|span) ?/?>",
+    re.MULTILINE,
+)
 _HEADING = re.compile(r"^#++ .*+", re.MULTILINE)
 _BREAK = re.compile(
     r"(?<!e\.g)(?<!i\.e)(?<!\bvs)(?<!\d)[.!?][*_)]*+\s|(?<=[^\n\d]\d)\.\s|[。！？]|"
