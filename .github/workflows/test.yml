@@ -20,6 +20,8 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
+      - name: Install micromamba, through which tests get Gitea and actionlint
+        uses: mamba-org/setup-micromamba@v2
       - name: Allow the network namespace that real harnesses run in
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: scripts/test

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from oxagen_steering.judge.gist import gist
 from oxagen_steering.recall.terms import terms
 from oxagen_steering.sameness import normalise
 
@@ -24,7 +25,6 @@ _LEAST_BY_MEANING = 0.55
 # Stop words and small numbers only break ties between statements with the same terms.
 _PLAIN_WORD_WEIGHT = 0.2
 _WORDED_CHARACTERS = 4000
-_EMBEDDED_CHARACTERS = 240
 
 
 def likely_pairs(
@@ -96,7 +96,7 @@ def _features(statement: str, wording: str) -> dict[str, float]:
 
 
 def _by_meaning(statements: Sequence[str], embedder: "Embedder") -> Callable[[int], Scores]:
-    openings = [statement[:_EMBEDDED_CHARACTERS] for statement in statements]
+    openings = [gist(statement) for statement in statements]
     readable = [position for position, opening in enumerate(openings) if embedder.can_read(opening)]
     vectors = np.zeros((len(statements), embedder.dimensions), np.float32)
     vectors[readable] = embedder.embed([openings[position] for position in readable])

@@ -1,5 +1,6 @@
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -11,6 +12,12 @@ from oxagen_steering.vocabulary import ForgeKind
 
 if TYPE_CHECKING:
     from oxagen_collector.install import Change
+    from oxagen_steering.messages.workspace import Workspace
+
+
+class _Workflow(NamedTuple):
+    text: str
+    path: Path | None
 
 
 def init(
@@ -28,6 +35,14 @@ def init(
     api_url: Annotated[
         str | None, typer.Option(metavar="URL", help="The forge's API, as for GitHub Enterprise.")
     ] = None,
+    workflow: Annotated[
+        str | None,
+        typer.Option(metavar="DIR|-", help="Write the pull request check's workflow into this checkout, or print it."),
+    ] = None,
+    action: Annotated[
+        str | None,
+        typer.Option(metavar="OWNER/REPO@REF", help="Where that workflow gets Oxagen. Default: where you got it."),
+    ] = None,
     no_hooks: Annotated[bool, typer.Option("--no-hooks", help="Leave the agents' settings alone.")] = False,
     no_service: Annotated[
         bool, typer.Option("--no-service", help="Install no background service. This version has none.")
@@ -40,20 +55,48 @@ def init(
     Shows each edit to an agent's settings and asks; without a terminal the edits need --yes. Running it again changes
     only what you name. `oxagen uninstall` undoes the edits.
     """
-    from oxagen_collector.install import harness_states, installed_hooks
     from oxagen_steering.messages.workspace import WorkspaceChange
 
     repos = options.repositories("--repo", repo) or None
+    offered = _prepare_workflow(workflow, action)
     with open_session() as session:
         workspace = session.configure(WorkspaceChange(steering=steering, forge=forge, api_url=api_url, repos=repos))
+    printing = offered is not None and offered.path is None and not as_json
+    if offered and printing:
+        terminal.write(sys.stdout, offered.text)
+    with terminal.aside(printing):
+        _finish(session.home, workspace, offered, no_hooks=no_hooks, yes=yes, as_json=as_json)
+
+
+def _prepare_workflow(destination: str | None, action: str | None) -> _Workflow | None:
+    from oxagen_cli.workflow import workflow_text, write_workflow
+
+    if destination is None:
+        if action is not None:
+            raise typer.BadParameter("It goes with --workflow.", param_hint="--action")
+        return None
+    text = workflow_text(action)
+    return _Workflow(text, None if destination == "-" else write_workflow(Path(destination).expanduser(), text))
+
+
+def _finish(
+    home: Path, workspace: "Workspace", workflow: _Workflow | None, *, no_hooks: bool, yes: bool, as_json: bool
+) -> None:
+    from oxagen_collector.install import harness_states, installed_hooks
+
     if not as_json:
         terminal.say("The workspace is ready.", "green")
         terminal.fields(views.workspace_facts(workspace), indent=2)
+        if workflow and workflow.path:
+            terminal.say(f"Commit and push {workflow.path} to check every pull request.")
+        elif workspace.hosted and not workflow:
+            terminal.say("To check its pull requests, add a workflow to a checkout of it: `oxagen init --workflow DIR`")
 
-    changes = [] if no_hooks else _install_hooks(session.home, yes, as_json)
-    hooks, states = installed_hooks(session.home), harness_states(session.home)
+    changes = [] if no_hooks else _install_hooks(home, yes, as_json)
+    hooks, states = installed_hooks(home), harness_states(home)
     if as_json:
-        terminal.print_json({"workspace": workspace, "changes": changes, "hooks": hooks, "harnesses": states})
+        report = {"workspace": workspace, "changes": changes, "hooks": hooks, "harnesses": states}
+        terminal.print_json(report | {"workflow": workflow and workflow._asdict()})
     refused = tuple(change.path for change in changes if change.problem)
     for problem in views.harness_problems(states):
         if not problem.startswith(refused):

@@ -14,10 +14,10 @@ _EVERYWHERE = "every repository"
 def check_budget(introduced: Sequence[Record], existing: Sequence[Record], always_tokens: int) -> Iterator[Finding]:
     """One warning, on an introduced record that loads where the budget is furthest exceeded. All must be in force."""
     sizes = Counter[str]()
-    for record in filter(loads_at_start, [*existing, *introduced]):
-        sizes.update(dict.fromkeys(record.repos or [_EVERYWHERE], len(short_entry(record).encode())))
+    for record in (*existing, *introduced):
+        sizes.update(dict.fromkeys(record.repos or [_EVERYWHERE], size_at_start(record)))
     shared = sizes.pop(_EVERYWHERE, 0) + len(render_block(["\n"])) - 1
-    adding = list(filter(loads_at_start, introduced))
+    adding = list(filter(size_at_start, introduced))
     for place, size in [*sizes.most_common(), (_EVERYWHERE, 0)]:
         tokens = -(-(shared + size) // BYTES_PER_TOKEN)
         if tokens <= always_tokens:
@@ -31,5 +31,6 @@ def check_budget(introduced: Sequence[Record], existing: Sequence[Record], alway
             return
 
 
-def loads_at_start(record: Record) -> bool:
-    return record.loads_always and not record.applies_to and not record.agents
+def size_at_start(record: Record) -> int:
+    """The least that it takes, in bytes, at the start of a top-level run."""
+    return len(short_entry(record).encode()) if record.loads_always and not record.agents else 0

@@ -31,8 +31,14 @@ def _share_a_path(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
     left, right = _patterns(ours), _patterns(theirs)
     if sum(map(len, left)) * sum(map(len, right)) > _MOST_SEGMENT_PAIRS or max(map(len, left + right)) > _DEEPEST:
         return True
-    paths = ("/".join(names) for a, b in product(left, right) if (names := _common_path(a, b)))
+    # `web/` and `api/` both match `web/api/x`, but whoever writes them means two places.
+    pairs = ((a, b) for a, b in product(left, right) if a == b or not (_is_bare_name(a) and _is_bare_name(b)))
+    paths = ("/".join(names) for a, b in pairs if (names := _common_path(a, b)))
     return any(matches(list(ours), path) and matches(list(theirs), path) for path in paths)
+
+
+def _is_bare_name(pattern: Segments) -> bool:
+    return len(pattern) == 3 and pattern[0] == pattern[2] == _ANY_DEPTH and _example(pattern[1]) == pattern[1]
 
 
 def _patterns(globs: tuple[str, ...]) -> list[Segments]:

@@ -11,7 +11,7 @@ from oxagen_steering.hidden import find_hidden, invisible_characters
 from oxagen_steering.limits import RECORD_BYTES
 from oxagen_steering.record import Record
 from oxagen_steering.record_file import parse_record
-from oxagen_steering.secrets import find_secrets
+from oxagen_steering.secrets import find_secrets, redact
 
 
 class Inspection(NamedTuple):
@@ -22,19 +22,25 @@ class Inspection(NamedTuple):
 
 def inspect_record(path: str, data: bytes) -> Inspection:
     findings: list[Finding] = []
+    text = ""
     try:
         check_size(len(data), RECORD_BYTES)
         text = decode(data)
         findings += _unsafe_text(path, text)
         record = parse_record(path, text)
     except BadInput as error:
-        return Inspection(None, (*findings, _error("schema", path, error.line, str(error))))
+        # The message may quote a field, in a form that no longer looks like the secret that it is.
+        quotes_secret = any(
+            each.check == "secret" and each.line < frontmatter.split(text).body_line for each in findings
+        )
+        message = "It is not a valid record. Remove the secret to see why." if quotes_secret else redact(str(error))
+        return Inspection(None, (*findings, _error("schema", path, error.line, message)))
     # YAML escapes can spell what the file's own characters do not show.
     fields = [path, record.lineage, record.description or "", record.when or "", *record.cues]
     findings = findings or [
         finding.model_copy(update={"line": 1}) for finding in _unsafe_text(path, "---\n" + "\n ".join(fields) + "\n---")
     ]
-    return Inspection(None if findings else record, tuple(findings))
+    return Inspection(None if findings else record, tuple(dict.fromkeys(findings)))
 
 
 def _unsafe_text(path: str, text: str) -> Iterator[Finding]:

@@ -14,7 +14,15 @@ from oxagen_steering.record import Record, in_force
 if TYPE_CHECKING:
     from oxagen_steering.embedding import Embedder
 
-__all__ = ["check_count", "check_lineages", "check_records", "check_statements", "may_clash", "scopes_overlap"]
+__all__ = [
+    "check_count",
+    "check_named_lineages",
+    "check_records",
+    "check_repeated_lineages",
+    "check_statements",
+    "may_clash",
+    "scopes_overlap",
+]
 
 
 def check_records(
@@ -30,7 +38,8 @@ def check_records(
     new, old = ([record for record in records if record.path in served] for records in (introduced, existing))
     return [
         *check_count([record.path for record in introduced]),
-        *check_lineages(introduced, existing),
+        *check_repeated_lineages(introduced, existing),
+        *check_named_lineages(introduced, existing),
         *check_statements(new, old, judge, embedder),
         *check_budget(new, old, always_tokens),
     ]
@@ -45,7 +54,7 @@ def check_count(paths: Sequence[str]) -> Iterator[Finding]:
         yield Finding(check="size", level="error", path=paths[RECORDS_PER_PULL_REQUEST], line=1, message=message)
 
 
-def check_lineages(introduced: Sequence[Record], existing: Sequence[Record]) -> Iterator[Finding]:
+def check_repeated_lineages(introduced: Sequence[Record], existing: Sequence[Record]) -> Iterator[Finding]:
     holders = {record.lineage: record for record in reversed([*existing, *introduced])}
     for record in introduced:
         if (first := holders[record.lineage]) is not record:
@@ -53,9 +62,14 @@ def check_lineages(introduced: Sequence[Record], existing: Sequence[Record]) -> 
                 f"{first.path} already has the lineage {record.lineage}. Give this record a `lineage:` of its own."
             )
             yield _finding("lineage", "error", record, message, first.lineage)
+
+
+def check_named_lineages(introduced: Sequence[Record], existing: Sequence[Record]) -> Iterator[Finding]:
+    known = {record.lineage for record in (*existing, *introduced)}
+    for record in introduced:
         for field, named in (("supersedes", record.supersedes), ("compatible_with", record.compatible_with)):
             for lineage in dict.fromkeys(named):
-                if lineage not in holders:
+                if lineage not in known:
                     message = f"`{field}` names {lineage}, which is no record's lineage. Correct or remove it."
                     yield _finding("lineage", "warning", record, message, lineage)
 

@@ -1,0 +1,28 @@
+name: Oxagen steering check
+description: Checks the steering records that a pull request introduces. Needs no secret and only read access.
+
+inputs:
+  path:
+    description: The checkout of the steering repository.
+    default: .
+  base:
+    description: >-
+      Report only what was introduced since this ref. Default: the pull request's base branch, and on other events
+      nothing, which checks every record. The checkout needs `fetch-depth: 0`.
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.13"
+        update-environment: false
+    # Values reach the script through the environment, so none is ever read as code.
+    - shell: bash
+      run: bash "$GITHUB_ACTION_PATH/check.sh"
+      env:
+        CHECK_PYTHON: ${{ steps.python.outputs.python-path }}
+        CHECK_PATH: ${{ inputs.path }}
+        CHECK_BASE: ${{ inputs.base }}

@@ -1,0 +1,98 @@
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from oxagen_cli import terminal, wording
+from oxagen_cli.options import Json
+from oxagen_cli.progress import working
+from oxagen_steering.errors import NotFound
+from oxagen_steering.home import locate_home
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from oxagen_steering.checks.change import Change
+    from oxagen_steering.checks.finding import Finding
+
+
+def check(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The repository, or its steering folder.")] = Path(),
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Report only what was introduced since HEAD parted from REF.")
+    ] = None,
+    style: Annotated[
+        Literal["text", "json", "github"],
+        typer.Option("--format", case_sensitive=False, help="`github` prints annotations and writes a job summary."),
+    ] = "text",
+    as_json: Json = False,
+) -> None:
+    """Check the records in a working tree. Exits 1 on any error.
+
+    Needs no workspace, changes nothing and downloads nothing.
+    """
+    with working("Checking records"):
+        change = _read_change(folder, base)
+        findings = _findings(change)
+    errors = sum(finding.level == "error" for finding in findings)
+    outcome = (
+        f"Checked {wording.count(len(change.paths), 'record' if base is None else 'changed record')}: "
+        f"{wording.count(errors, 'error')}, {wording.count(len(findings) - errors, 'warning')}."
+    )
+    if as_json or style == "json":
+        terminal.print_json({"findings": findings})
+    elif style == "github":
+        _report_to_actions(findings, outcome)
+    else:
+        for finding in findings:
+            where = f"{finding.path}:{finding.line}"
+            terminal.say(f"{where}: {finding.level}: {finding.message} [{finding.check}]")
+        terminal.say(outcome, "red" if errors else "green")
+    if errors:
+        raise typer.Exit(1)
+
+
+def _read_change(folder: Path, base: str | None) -> Change:
+    from oxagen_curator.forge.merge_base import files_at_merge_base
+    from oxagen_steering.checks.change import Change
+    from oxagen_steering.checks.tree import FOLDER, find_root, read_tree
+
+    root = find_root(folder)
+    before = None if base is None else files_at_merge_base(root, base)
+    if not (root / FOLDER).is_dir():
+        cause = f"{root} has no {FOLDER} folder."
+        # A pull request may come before the first record, or delete the last.
+        if before is None or not (root / ".git").exists():
+            raise NotFound(cause, "Give the steering repository's checkout as DIR.")
+        terminal.warn(cause)
+    return Change(read_tree(root), before)
+
+
+def _findings(change: Change) -> list[Finding]:
+    from oxagen_steering.embedding import load_embedder
+    from oxagen_steering.judge.choose import open_judge
+    from oxagen_steering.settings import load_settings
+
+    if not change.paths:
+        return []
+    home = locate_home()
+    settings = load_settings(home)
+    embedder = load_embedder(home, settings.recall.model, download=False)
+    return change.check(open_judge(home, settings), embedder, always_tokens=settings.recall.always_tokens)
+
+
+def _report_to_actions(findings: Sequence[Finding], outcome: str) -> None:
+    from oxagen_steering.checks.actions import annotation, errors_first, job_summary
+
+    for finding in errors_first(findings):
+        terminal.say(annotation(finding))
+    terminal.say(outcome)
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8") as summary:
+                summary.write(job_summary(findings, outcome))
+        except OSError as error:
+            terminal.warn(f"The job summary was not written to {path}: {error.strerror}.")
