@@ -36,7 +36,8 @@ class RuleDocument(NamedTuple):
 
 
 def parse_document(text: str, name: str) -> RuleDocument:
-    """`text` has LF line ends, and `name` is the file's name."""
+    """`text` has LF line ends, and `name` is the file's name, or its path with forward slashes."""
+    name = name.rpartition("/")[2]
     header, body = _split(text.replace(GAP, " ").replace("\r", " "))
     left_out: Counter[str] = Counter()
     blocks = _unfolded(read_blocks(mask(body, name, left_out)), plain_text=not _MARKDOWN_NAME.search(name))
@@ -67,13 +68,13 @@ def _unfolded(blocks: list[Block], *, plain_text: bool) -> list[Block]:
 def _statements(section: Section, left_out: Counter[str]) -> list[Statement]:
     nearest = next((each.text for each in reversed(section.headings) if each.text), "")
     blocks = without_clutter(section.blocks, left_out, governed=phrases.forbids(nearest))
-    statements = (_statement(passage, section, nearest) for passage in passages(blocks, nearest, left_out))
+    statements = (_statement(passage, section, nearest) for passage in passages(blocks, nearest))
     return [statement for statement in statements if statement.title]
 
 
 def _statement(passage: Passage, section: Section, nearest: str) -> Statement:
     first, own = passage.blocks[0], render(passage.blocks)
-    lead_ins = [lead_in for lead_in in passage.lead_ins if not topics.cancels(lead_in, own)]
+    lead_ins = topics.needed_lead_ins(section.headings, passage.lead_ins, own)
     headings = topics.prefix(section.headings, "" if passage.bare else " ".join([*lead_ins, own]))
     if passage.bare and nearest and nearest not in headings and not lead_ins:
         headings.append(nearest)

@@ -63,7 +63,7 @@ def looks_like_title(text: str) -> bool:
         return False
     words = text.split()
     capitals = all(word[0].isupper() or (word.islower() and len(word) < 4) or word == "&" for word in words)
-    return is_bold(text) or (capitals and text[0].isupper() and ": " not in text and not phrases.instructs(text))
+    return is_bold(text) or (capitals and text[:1].isupper() and ": " not in text and not phrases.instructs(text))
 
 
 def is_bold(text: str) -> bool:

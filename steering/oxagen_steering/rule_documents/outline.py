@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from oxagen_steering.rule_documents import phrases, topics
@@ -89,8 +90,7 @@ def _ends_pseudo_section(body: list[Block], block: Block) -> bool:
 
 def _with_true_headings(blocks: list[Block], left_out: Counter[str]) -> Iterator[Block]:
     """Makes headings of paragraphs that act as one, and paragraphs of headings that are a rule or label an example."""
-    for position, block in enumerate(blocks):
-        following = blocks[position + 1] if position + 1 < len(blocks) else Block("tag_end", 0)
+    for block, following in pairwise([*_without_underlines(blocks), Block("tag_end", 0)]):
         if block.kind in ("tag", "tag_end") and phrases.labels_example(re.sub("[_-]", " ", block.mark)):
             if block.kind == "tag":
                 yield Block("paragraph", block.line, f"{block.text}:")
@@ -99,6 +99,14 @@ def _with_true_headings(blocks: list[Block], left_out: Counter[str]) -> Iterator
         elif block.kind == "paragraph" and _acts_as_heading(block.text, following):
             yield Block("heading", block.line, block.text, level=_PSEUDO_LEVEL)
         else:
+            yield block
+
+
+def _without_underlines(blocks: list[Block]) -> Iterator[Block]:
+    under_heading = False
+    for block in blocks:
+        if block.kind != "rule" or not under_heading:
+            under_heading = block.kind == "heading"
             yield block
 
 

@@ -1,8 +1,8 @@
 """Cuts a section into passages that need nothing but their headings and lead-ins."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from oxagen_steering.rule_documents import lists, phrases, topics
@@ -21,15 +21,15 @@ class Passage(NamedTuple):
     bare: bool = False
 
 
-def passages(blocks: list[Block], heading: str, left_out: Counter[str]) -> Iterator[Passage]:
+def passages(blocks: list[Block], heading: str) -> Iterator[Passage]:
     for run in _runs(_with_lists_mended(blocks)):
-        yield from _cut(run, heading, (), left_out)
+        yield from _cut(run, heading, ())
 
 
 def _with_lists_mended(blocks: list[Block]) -> list[Block]:
     """Markdown ends a list at another bullet sign or an unindented example. The author did not."""
     mended: list[Block] = []
-    for block, following in zip(blocks, [*blocks[1:], Block("rule", 0)], strict=False):
+    for block, following in pairwise([*blocks, Block("rule", 0)]):
         last = mended[-1] if mended and mended[-1].kind == "list" else None
         if last and block.kind == "list" and block.numbered == last.numbered and not (last.mark or block.mark):
             last.children += block.children
@@ -52,7 +52,7 @@ def _belongs_to_item(above: Block, block: Block, following: Block) -> bool:
 
 def _runs(blocks: list[Block]) -> Iterator[list[Block]]:
     run: list[Block] = []
-    for block, following in zip(blocks, [*blocks[1:], Block("rule", 0)], strict=False):
+    for block, following in pairwise([*blocks, Block("rule", 0)]):
         if run and (block.kind == "rule" or not _continues(run, block, following)):
             yield run
             run = []
@@ -70,6 +70,8 @@ def _continues(run: list[Block], block: Block, following: Block) -> bool:
         return last.kind == "paragraph" and (len(run) == 1 or bool(_lead_in(last.text)))
     if phrases.leans(block.text) or introduces_example(block.text, following):
         return True
+    if following.kind == "code" and {run[0].words[:1], block.text[:1]} == {"✅", "❌"}:
+        return len(run) == 2
     if last.kind == "paragraph":
         return phrases.announces(last.text) or (block.text[:1].islower() and last.text[-1].isalnum())
     return last.kind == "code" and _explains(last, block, following)
@@ -94,23 +96,28 @@ def _lead_in(text: str) -> str:
     return sentence if phrases.announces(sentence) or unfinished or points_ahead else ""
 
 
-def _cut(run: list[Block], heading: str, lead_ins: tuple[str, ...], left_out: Counter[str]) -> Iterator[Passage]:
+def _prohibition(text: str, block: Block) -> str:
+    """The paragraph's last sentence, if it rules out the bare things listed after it."""
+    sentence = text[phrases.sentence_starts(text)[-1] :]
+    is_bare = not any(phrases.instructs(item.words) for item in block.children)
+    return sentence if is_bare and phrases.forbids(sentence) else ""
+
+
+def _cut(run: list[Block], heading: str, lead_ins: tuple[str, ...]) -> Iterator[Passage]:
     *before, last = run
     intro = before[0] if len(before) == 1 and before[0].kind == "paragraph" else None
-    lead_in = _lead_in(intro.text) if intro else ""
+    lead_in = (_lead_in(intro.text) or _prohibition(intro.text, last)) if intro else ""
     if last.kind not in ("list", "table") or (before and not intro) or not _divides(last, lead_in, heading):
         yield Passage(run, lead_ins, bare=run[0].kind != "paragraph")
         return
     if intro and (own := intro.text[: len(intro.text) - len(lead_in)].rstrip()):
         yield Passage([Block("paragraph", intro.line, own)], lead_ins)
-    if topics.is_telling(lead_in):
-        lead_ins = (*lead_ins, topics.label(" ".join(render([Block("paragraph", 0, lead_in)]).split())))
-    elif lead_in:
-        left_out["lead-in that says nothing"] += 1
+    if label := topics.label(" ".join(render([Block("paragraph", 0, lead_in)]).split())):
+        lead_ins = (*lead_ins, label)
     if last.kind == "table":
         yield from (Passage([row], lead_ins) for row in lists.table_rows(last))
     else:
-        yield from _items(last, heading, lead_ins, left_out)
+        yield from _items(last, heading, lead_ins)
 
 
 def _divides(block: Block, lead_in: str, heading: str) -> bool:
@@ -121,13 +128,13 @@ def _divides(block: Block, lead_in: str, heading: str) -> bool:
     return lists.is_divisible(block, lead_in, heading)
 
 
-def _items(block: Block, heading: str, lead_ins: tuple[str, ...], left_out: Counter[str]) -> Iterator[Passage]:
+def _items(block: Block, heading: str, lead_ins: tuple[str, ...]) -> Iterator[Passage]:
     for first, *rest in lists.item_groups(block):
         if rest:
             for item in rest:
                 item.mark = "-"
             yield Passage([*first.children, Block("list", rest[0].line, children=rest)], lead_ins)
         elif lists.is_labelled_list(first):
-            yield from _cut(first.children, heading, lead_ins, left_out)
+            yield from _cut(first.children, heading, lead_ins)
         else:
             yield Passage(first.children, lead_ins)

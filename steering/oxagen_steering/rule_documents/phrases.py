@@ -28,7 +28,8 @@ _BINDING = re.compile(
     "|必须|禁止|不要|不得|避免|始终|一律|优先|应该|应当|需要|尽量|默认"
 )
 _NEGATIVE = (
-    r"\b(?:never|not|no|don['’]?ts?|avoid\w*|forbidden|prohibited|banned|disallowed|discouraged|deprecated|bad|wrong"
+    r"\b(?:never|not|no|none|don['’]?ts?|avoid\w*|forbidden|prohibited|banned|disallowed"
+    r"|discouraged|deprecated|bad|wrong"
     r"|incorrect|anti.?patterns?|mistakes|off.limits|nunca|jamais|niemals|nicht|evit(?:ar|e)|éviter|vermeiden)\b"
     rf"|n['’]t\b|禁止|不要|不得|避免|严禁|нельзя|[{NEGATING_SYMBOLS}]"
 )
@@ -40,16 +41,20 @@ _GOVERNS = re.compile(
 )
 _BOTH_WAYS = re.compile(r"\bdo(?:['’]?s)? ?(?:and|&|/|vs\.?) ?(?:don['’]?t|do not)['’]?s?")
 _EXCEPTION = re.compile(
-    r"(?:the |one |an )?(?:only |sole )?(?:except(?:ionally)?\b|exceptions?(?=\W*$|[:,]| (?:is|to)\b| [-–—(]))|例外"
+    r"(?:the |one |an )?(?:only |sole )?"
+    r"(?:except(?:ionally)?\b|exceptions?(?=\W*$|[:,]| (?:is|to)\b| [-–—(]))|例外"
 )
 _PLURAL_BACK = re.compile(r"(?:(?:all|both|each|any|none) of )?(?:these|those|them|the above)\b|以上|上述")
 _LEANS = re.compile(
-    r"(?:this|that)\b(?! (?:project|repo\w*|codebase|app|application|package|library|service|monorepo|workspace|crate|module"
+    r"(?:this|that)\b(?! (?:project|repo\w*|codebase|app|application|package|library|service"
+    r"|monorepo|workspace|crate|module"
     r"|directory|folder|file|document|is (?:a|an|the))\b)"
     r"|(?:it|its|they|their|such|otherwise|instead(?! of)|however|but|and|or|so|then|therefore|thus|hence|because"
-    r"|alternatively|conversely|likewise|similarly|afterwards?|doing so|in (?:that|this|which|such|other) "
-    r"(?:cases?|words)|in particular|specifically|if (?:so|not)(?=,)|if (?:it|that|this)|for (?:example|instance)|e\.g|i\.e"
-    r"|(?:without|with|after|despite) (?:it|this|that|these|them)|the (?:former|latter|same)|note that (?:this|it))\b"
+    r"|alternatively|conversely|likewise|similarly|afterwards?|doing so"
+    r"|in (?:that|this|which|such|other) (?:cases?|words)|in particular|specifically|if (?:so|not)(?=,)"
+    r"|if (?:it|that|this)|for (?:example|instance)|e\.g|i\.e"
+    r"|(?:without|with|after|despite) (?:it|this|that|these|them)|the (?:former|latter|same)"
+    r"|note(?: that|:) (?:\w+ ){0,3}(?:this|it))\b"
     r"|(?:why|reason|rationale|how to apply|fix|solution|result|output|usage)\W{0,3}[:：]"
     "|例如|示例|比如|否则|但是|因此|也就是说|这样|其余|在?这些|其中|仅当"
 )

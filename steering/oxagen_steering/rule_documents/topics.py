@@ -17,11 +17,11 @@ _GENERIC = """
     behavior behaviour below best checklist claude cline code codebase codex coding command common consideration
     constraint context convention copilot core critical cursor cursorrule custom detail dev developer development do
     doe dont essential everyday few follow following for foundation foundational gemini general getting global golden
-    gotcha guidance guide guideline hard here high implementation important in info information instruction intro introduction is
-    it key level list main md memory mind misc miscellaneou more my note of on other our overview particular
-    pattern please point policy practice preference principle project quality quick reference reminder repo repository
-    requirement rule s section short some specific standard start started structure style summary t team the
-    these thi thing tip tldr to tool tooling us usage useful we windsurf with work workflow working you your
+    gotcha guidance guide guideline hard here high implementation important in info information instruction intro
+    introduction is it key level list main md memory mind misc miscellaneou more my note of on other our overview
+    particular pattern please point policy practice preference principle project quality quick reference reminder repo
+    repository requirement rule s section short some specific standard start started structure style summary t team
+    the these thi thing tip tldr to tool tooling us usage useful we windsurf with work workflow working you your
 """
 _GENERIC_WORDS = frozenset(_GENERIC.split())
 _GENERIC_PHRASES = re.compile(
@@ -41,6 +41,7 @@ _SCOPES = """
 """
 _SCOPE_WORDS = frozenset(_SCOPES.split())
 _NUMBER = re.compile(r"^\d+(?:\.\d+)*[.)]\s+")
+_AFFIRMS = re.compile(r"\bdos?\b|best practice")
 _CODE = re.compile(r"`[^`]*`?")
 _TERM = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
 
@@ -92,21 +93,33 @@ def _counts(heading: Heading) -> bool:
     return is_telling(heading.text)
 
 
-def cancels(governor: str, text: str) -> bool:
+def _cancels(governor: str, text: str) -> bool:
     """Whether a bare "Don't" in front of a text that forbids by itself would read as a double negative."""
     if not phrases.opens_negative(text) or not phrases.forbids(governor):
         return False
     return all(map(phrases.forbids, topic(governor) - {"don", "what"}))
 
 
+def _lifts_prohibition(text: str, above: Sequence[Heading]) -> bool:
+    """A "Do" says nothing by itself, but under "Common mistakes" it marks what is not one."""
+    return bool(_AFFIRMS.search(phrases.plain(text))) and any(phrases.forbids(each.text) for each in above)
+
+
+def needed_lead_ins(headings: Sequence[Heading], lead_ins: Sequence[str], text: str) -> list[str]:
+    telling = (each for each in lead_ins if is_telling(each) or _lifts_prohibition(each, headings))
+    return [each for each in telling if not _cancels(each, text)]
+
+
 def prefix(headings: Sequence[Heading], text: str) -> list[str]:
     """The headings that govern the text and those that give its subject, unless it names that itself."""
     kept: list[str] = []
     subject: frozenset[str] = frozenset()
-    for heading in filter(_counts, reversed(headings)):
+    for depth, heading in reversed(list(enumerate(headings))):
         words = topic(heading.text)
-        if _governs(heading.text):
-            needed = not cancels(heading.text, text)
+        if not _counts(heading):
+            needed = _lifts_prohibition(heading.text, headings[:depth])
+        elif _governs(heading.text):
+            needed = not _cancels(heading.text, text)
         else:
             needed = len(kept) < _MOST_TOPICS and not words & subject
             needed = needed and not (words <= _BROAD_WORDS and (kept or phrases.instructs(text)))

@@ -38,6 +38,8 @@ def rows(tmp_path):
         ("<forbidden_actions>", "forbidden actions: "),
         ("<details>\n<summary>Forbidden</summary>\n", "Forbidden: "),
         ("## Never\n### Guidelines", "Never: "),
+        ("## Common mistakes\n### Do", "Common mistakes > Do: "),
+        ("## Common mistakes\nDo:", "Common mistakes: Do: "),
         ("## Ask first", "Ask first: "),
         ("**Python**\n\n**Never**", "Python > Never: "),
         ("When on a release branch:", "When on a release branch: "),
@@ -94,6 +96,7 @@ def test_only_the_last_sentence_of_a_paragraph_leads_in(rows):
         "Set these variables:\n- `HOST`\n- `PORT`",
         f"Build everything with:\n\n{CODE}\n\nThis takes a minute.",
         "Keep modules small.\n\nThis means one job each.\n\nOtherwise nobody finds anything.",
+        f"❌ Swallowing it:\n\n{CODE}\n\n✅ Raising it:\n\n{CODE}",
         "Use UTC.\n\n**Exception:** invoices show local time.",
         f"Quote paths.\n\nGood:\n\n{CODE}\n\n❌ Bad\n\n{CODE}",
         "Write `<!-- more -->` after the summary.",
@@ -118,6 +121,9 @@ def test_what_belongs_together_stays_as_written(rows, text):
         (f"Use make.\n<bad-example>\n{CODE}\n</bad-example>", [(1, f"Use make.\n\nbad example:\n\n{CODE}")]),
         (f"## Commands\n{CODE}", [(2, f"Commands:\n\n{CODE}")]),
         ("- Run this:\n\n    make\n    # all", [(1, "Run this:\n\n```\nmake\n# all\n```")]),
+        ("Some are not allowed.\n- lodash", [(2, "Some are not allowed: lodash")]),
+        ("## Never push to main\n---", [(1, "Never push to main")]),
+        ("•", []),
         ("- [ ] Add a test\n- [x] Sign off", [(1, "Add a test"), (2, "Sign off")]),
         ("> [!WARNING]\n> Never drop a table.", [(2, "Never drop a table.")]),
         ("<rules>\n    Use UTC.\n\n    Use tabs.\n</rules>", [(2, "Use UTC."), (4, "Use tabs.")]),
@@ -187,7 +193,7 @@ def test_what_is_no_guidance_is_counted(text, reason):
 
 def test_an_exported_cursor_rule_is_left_out_but_a_copy_is_not():
     text = "<!-- `oxagen steering export` rewrites or deletes oxagen-a.mdc; edit the record instead. -->\nUse pnpm."
-    assert parse_document(text, "oxagen-a.mdc").statements == ()
+    assert parse_document(text, ".cursor/rules/oxagen-a.mdc").statements == ()
     assert [each.text for each in parse_document(text, "mine.mdc").statements] == ["Use pnpm."]
 
 
