@@ -123,3 +123,18 @@ def test_a_terminal_that_is_not_utf8_gets_what_it_can_show(oxagen, project):
     table = oxagen.finish(oxagen.start("memory", "list", PYTHONIOENCODING="ascii")).out
     assert "???? is three weeks." in table
     assert "..." in table
+
+
+def test_conflicts_and_earlier_rejections_are_shown(oxagen, project):
+    project.remember("lint", "Run the linter before every commit.")
+    project.remember("no-lint", "Never run the linter before every commit.")
+    rule, reversal = sorted(oxagen.rows(), key=lambda row: len(row["statement"]))
+    assert f"(conflicts with {reversal['short_id']})" in oxagen("memory", "list").out
+    shown = oxagen("memory", "show", rule["id"]).out
+    assert f"Conflicts with {reversal['id']}" in shown
+    assert reversal["statement"] in shown
+    oxagen("memory", "dismiss", rule["id"])
+    project.remember("again", "Always run the linter before committing.")
+    oxagen("collect")
+    (again,) = [row for row in oxagen.rows() if row["id"] != reversal["id"]]
+    assert f"as {rule['id']}: dismissed" in " ".join(oxagen("memory", "show", again["id"]).out.split())

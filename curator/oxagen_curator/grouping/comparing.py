@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, Integer, bindparam, select, update
 
 from oxagen_curator.grouping.index import Entry, Index
 from oxagen_curator.memories.ranking import rerank
@@ -50,7 +50,7 @@ class Comparison:
             {"filed": e.id, "terms": " ".join(sorted(e.sketch.terms)), "vector": e.sketch.vector, "model": e.model}
             for e in self._entries
         ]
-        one = bindparam("filed")
+        one = bindparam("filed", type_=Integer)
         connection.execute(update(statements).where(statements.c.id == one).values(compared=True), sketches)
         if moves := [{"filed": each, "group_id": group} for each, group in self._moved.items()]:
             connection.execute(update(statements).where(statements.c.id == one), moves)

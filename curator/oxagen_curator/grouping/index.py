@@ -97,7 +97,7 @@ class Index:
     def _read(self, shelf: int, wanted: Sequence[int]) -> list[tuple[int, ...]]:
         known = self._buckets[shelf]
         if missing := [key for key in wanted if key not in known]:
-            found = dict(self._connection.execute(_BUCKETS, {"shelf": shelf, "keys": missing}).all())
+            found: dict[int, bytes] = dict(self._connection.execute(_BUCKETS, {"shelf": shelf, "keys": missing}).all())
             known.update((key, _unpack(found.get(key, b""))) for key in missing)
         return [known[key] for key in wanted]
 

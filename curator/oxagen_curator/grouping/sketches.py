@@ -19,6 +19,8 @@ _HASHES = struct.Struct(f"<{sum(_WORD_BANDS)}I")
 # A pair that reaches neither is not worth a verdict.
 _LEAST_OVERLAP = 0.3
 _LEAST_COSINE = 0.5
+# With no vectors to go by, the words get the benefit of the doubt.
+_LEAST_OVERLAP_ALONE = 0.2
 
 
 class Sketch(NamedTuple):
@@ -55,15 +57,16 @@ def number_of(name: str) -> int:
 
 def closeness(one: Sketch, others: Sequence[Sketch]) -> list[float]:
     """Higher is closer, and 0 is unrelated."""
-    overlaps = [2 * len(one.terms & other.terms) / (len(one.terms) + len(other.terms) or 1) for other in others]
-    # Where a vector is missing, the words stand in for it.
-    meanings = overlaps
+    meanings: dict[bytes | None, float] = {}
     if one.vector and (vectors := [other.vector for other in others if other.vector]):
         from oxagen_curator.grouping.vectors import cosines
 
-        known = iter(cosines(one.vector, vectors))
-        meanings = [next(known) if other.vector else overlap for other, overlap in zip(others, overlaps, strict=True)]
-    return [
-        overlap + 2 * max(meaning, 0) if overlap >= _LEAST_OVERLAP or meaning >= _LEAST_COSINE else 0
-        for overlap, meaning in zip(overlaps, meanings, strict=True)
-    ]
+        meanings.update(zip(vectors, cosines(one.vector, vectors), strict=True))
+    return [_score(one.terms, other.terms, meanings.get(other.vector)) for other in others]
+
+
+def _score(one: frozenset[str], other: frozenset[str], cosine: float | None) -> float:
+    overlap = 2 * len(one & other) / (len(one) + len(other) or 1)
+    if cosine is None:
+        return 3 * overlap if overlap >= _LEAST_OVERLAP_ALONE else 0
+    return overlap + 2 * max(cosine, 0) if overlap >= _LEAST_OVERLAP or cosine >= _LEAST_COSINE else 0

@@ -1,0 +1,270 @@
+import itertools
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sqlalchemy import select
+
+from oxagen_curator.grouping import backlog, comparing
+from oxagen_curator.service import open_curator
+from oxagen_curator.store.schema import statements
+from oxagen_steering.errors import Unavailable
+from oxagen_steering.judge.protocol import Verdict
+from oxagen_steering.messages.memories import RestoreRequest
+from oxagen_steering.messages.workspace import WorkspaceChange
+from tests.support.crash import killed_at, needs_fork
+from tests.support.git import commit_files
+from tests.support.model import model, model_cache  # noqa: F401
+from tests.support.workspace import API, EVERY_STATE, WEB, Team, record_text
+
+LINT, REWORDED = "Run the linter before every commit.", "Always run the linter before committing."
+REVERSED = "Never run the linter before every commit."
+A, B, C, D = (f"Deploy the billing worker through {name}." for name in ("alpha", "bravo", "charlie", "delta"))
+
+
+class ScriptedJudge:
+    name = "local"
+
+    def __init__(self, team, same=(), conflict=(), meanwhile=lambda: None):
+        self.relations = {frozenset(pair): "same" for pair in same} | {frozenset(pair): "conflict" for pair in conflict}
+        self.asked, self.meanwhile = [], meanwhile
+        vars(team.curator.context)["judge"] = self
+
+    def compare(self, pairs):
+        self.meanwhile()
+        self.asked += map(set, pairs)
+        return [
+            Verdict(relation=self.relations.get(frozenset(pair), "different"), reason="Scripted.") for pair in pairs
+        ]
+
+
+def groups(team):
+    return {frozenset(team.show(each).statement for each in (row.id, *row.same)) for row in team.rows(limit=1000)}
+
+
+def grouped(*members):
+    return set(map(frozenset, members))
+
+
+def opposed(team, memory):
+    conflicts = team.show(memory).conflicts
+    assert [row.conflicts for row in team.rows(states=EVERY_STATE) if row.id == memory] in ([conflicts], [])
+    return [conflict.memory or conflict.record for conflict in conflicts]
+
+
+def upload(team, *texts, **fields):
+    team.upload(notes=[team.note(text, text, **fields) for text in texts])
+
+
+def publish(team, **files):
+    commit_files(team.steering, {f"steering/{name}.md": text for name, text in files.items()})
+    return team.curator.sync_steering()
+
+
+def test_rewordings_share_a_row_and_their_uses_and_a_reversal_is_marked(team):
+    first, second, reversal = team.save("a", LINT), team.save("b", REWORDED), team.save("c", REVERSED)
+    team.touch("a", "run1")
+    team.touch("b", "run1", "run2")
+    assert [(row.id, row.same, row.uses) for row in team.rows()] == [(first, (second,), 2), (reversal, (), 0)]
+    assert [opposed(team, each) for each in (first, second, reversal)] == [[reversal], [reversal], [first]]
+    assert team.promote(first).records[0].memories == (first, second)
+
+
+def test_groups_keep_to_one_scope_and_conflicts_to_a_shared_repository(team):
+    ScriptedJudge(team, same=[(A, B)], conflict=[(A, C)])
+    api = team.save("a", A)
+    team.save("web", B, repositories=[WEB])
+    team.save("both", B, repositories=[API, WEB])
+    team.save("personal", B, personal=True)
+    team.save("against on the web", C, repositories=[WEB])
+    against = team.save("against in both", C, repositories=[API, WEB])
+    assert [row.same for row in team.rows()] == [()] * 6
+    assert opposed(team, api) == [against]
+
+
+def test_nothing_chains_and_an_edit_regroups(team):
+    ScriptedJudge(team, same=[(A, B), (B, C)])
+    upload(team, A, B, C)
+    assert groups(team) == grouped([A, B], [C])
+    team.save(A, D)
+    assert groups(team) == grouped([B, C], [D])
+    team.save(A, A)
+    assert groups(team) == grouped([B, C], [A])
+
+
+TEXTS = [f"Deploy the billing worker through gate{letter}." for letter in "abcdefghi"]
+
+
+@settings(max_examples=8)
+@given(st.sets(st.sampled_from(list(itertools.combinations(TEXTS, 2))), min_size=14), st.permutations(TEXTS))
+def test_every_two_in_a_group_are_the_same_whatever_the_batches(same, order):
+    results = []
+    for size in (1, 4, len(order)):
+        with tempfile.TemporaryDirectory() as folder, closing(Team(Path(folder))) as team:
+            ScriptedJudge(team, same=same)
+            for start in range(0, len(order), size):
+                upload(team, *order[start : start + size])
+            results.append(groups(team))
+    assert results[0] == results[1] == results[2]
+    assert same >= {pair for group in results[0] for pair in itertools.combinations(sorted(group), 2)} != set()
+
+
+def test_a_full_group_takes_no_more_wordings(team, monkeypatch):
+    monkeypatch.setattr(comparing, "MOST_WORDINGS", 2)
+    ScriptedJudge(team, same=itertools.combinations((A, B, C, D), 2))
+    upload(team, A, B, C, D)
+    assert groups(team) == grouped([A, B], [C, D])
+
+
+def test_verdicts_are_bounded_and_a_repeat_or_a_second_sync_needs_none(reviewed):
+    judge = ScriptedJudge(reviewed)
+    upload(reviewed, *(f"Deploy the billing worker through gate{number}." for number in range(60)), A)
+    publish(reviewed, deploy=record_text(B))
+    assert 60 < len(judge.asked) <= 62 * comparing.CANDIDATES
+    judge.asked.clear()
+    upload(reviewed, A.upper())
+    publish(reviewed, deploy=record_text(B, force="must"))
+    assert judge.asked == []
+
+
+def test_chinese_is_found_by_its_words_and_never_embedded(team, model):  # noqa: F811
+    one, other, unrelated = "代码注释一律用中文。", "代码注释一律用英文，不要写中文。", "部署之前先运行数据库迁移。"
+    judge = ScriptedJudge(team)
+    upload(team, one, unrelated, other)
+    assert judge.asked == [{one, other}]
+    with team.curator.context.database.read() as connection:
+        assert connection.execute(select(statements.c.vector, statements.c.model)).all() == [(None, model)] * 3
+
+
+def test_a_model_that_arrives_later_finds_what_words_missed(team, monkeypatch):
+    one, other = "Only doctors may buy a new car.", "Only physicians may purchase automobiles."
+    ScriptedJudge(team, same=[(one, other)])
+    upload(team, one, other)
+    assert groups(team) == grouped([one], [other])
+    monkeypatch.setenv("HF_HUB_CACHE", str(model_cache()))
+    upload(team, A)
+    backlog.compare_pending(team.curator.context, 60)
+    assert groups(team) == grouped([one, other], [A])
+
+
+def test_an_upload_with_no_new_text_loads_no_model_or_judge(team, model):  # noqa: F811
+    upload(team, LINT)
+    code = (
+        "import sys, pathlib; from tests.support.workspace import Team\n"
+        "team = Team(pathlib.Path(sys.argv[1])); team.save('again', sys.argv[2])\n"
+        "print(len(team.rows()[0].same), {'numpy', 'oxagen_steering.judge.choose'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", code, team.home.parent, LINT]
+    assert subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True).strip() == "1 set()"
+
+
+def test_later_calls_finish_what_one_had_no_time_for(team):
+    ScriptedJudge(team, same=[(TEXTS[0], TEXTS[-1])])
+    with mock.patch.object(backlog, "time", mock.Mock(monotonic=itertools.count(step=100).__next__)):
+        upload(team, *TEXTS)
+    assert [row.statement for row in team.rows() if not row.compared] == [TEXTS[-1]]
+    team.upload()
+    assert [row.compared for row in team.rows()] == [True] * 8
+
+
+def test_a_failing_judge_loses_nothing_and_sync_says_why(team):
+    judge = ScriptedJudge(team, same=[(A, B)], meanwhile=mock.Mock(side_effect=Unavailable("The judge is away.")))
+    upload(team, A, B)
+    assert groups(team) == grouped([A], [B])
+    assert "is away" in team.curator.sync_steering().problems[0].message
+    judge.meanwhile.side_effect = None
+    assert (team.curator.sync_steering().problems, groups(team)) == ((), grouped([A, B]))
+
+
+def test_another_process_may_write_while_the_judge_works(team):
+    with closing(Team(team.home.parent)) as other:
+        ScriptedJudge(other)
+        upload(other, A)
+        edits = iter([lambda: other.save(A, C)])
+        ScriptedJudge(team, same=[(A, B)], meanwhile=lambda: next(edits, lambda: None)())
+        upload(team, B)
+    assert groups(team) == grouped([B], [C])
+
+
+@needs_fork
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_kill_while_grouping_is_made_good_by_the_next_upload(team, step):
+    def collect():
+        team.curator = open_curator(team.home, "Dana")
+        upload(team, LINT, *TEXTS, REWORDED)
+
+    team.close()
+    assert killed_at(step, collect)
+    team.upload()
+    assert {LINT, REWORDED} in groups(team)
+    assert set().union(*groups(team)) == {LINT, REWORDED, *TEXTS}
+
+
+def test_a_conflict_lasts_while_both_sides_stand(team):
+    rule, reversal = team.save("a", LINT), team.save("b", REVERSED)
+    team.dismiss(reversal)
+    assert opposed(team, rule) == opposed(team, reversal) == []
+    team.curator.restore_memories(RestoreRequest(ids=[reversal]))
+    assert opposed(team, rule) == [reversal]
+    team.save("b", A)
+    assert opposed(team, rule) == []
+
+
+def test_a_conflict_never_shows_a_memory_that_the_workspace_hides(team):
+    both = team.save("a", LINT, repositories=[API, WEB])
+    team.save("b", REVERSED, repositories=[WEB])
+    team.curator.configure_workspace(WorkspaceChange(repos=[API]))
+    assert opposed(team, both) == []
+
+
+def test_a_conflict_with_a_record_follows_the_default_branch(reviewed):
+    before = reviewed.save("a", REVERSED)
+    elsewhere = {"web": record_text(LINT, repos=f"[{WEB}]"), "agent": record_text(LINT, agents="[reviewer]")}
+    publish(reviewed, lint=record_text(LINT), **elsewhere)
+    after = reviewed.save("b", REVERSED, repositories=[WEB])
+    assert (opposed(reviewed, before), sorted(opposed(reviewed, after))) == (["lint"], ["lint", "web"])
+    for text, expected in [(record_text(LINT, status="archived"), []), (record_text(LINT), ["lint"]), (None, [])]:
+        publish(reviewed, lint=text)
+        assert opposed(reviewed, before) == expected
+
+
+def test_a_record_promotes_its_rewordings_whichever_came_first(reviewed):
+    before, outside = reviewed.save("a", REWORDED), reviewed.save("b", REWORDED, repositories=[WEB])
+    assert publish(reviewed, lint=record_text(LINT, repos=f"[{API}]")).promoted == (before,)
+    after = reviewed.save("c", "Run the linter before each commit.")
+    assert [reviewed.show(each).record for each in (before, after, outside)] == ["lint", "lint", None]
+    assert publish(reviewed, lint=None).returned == (before, after)
+
+
+def test_a_record_reaches_every_wording_in_a_group(reviewed):
+    ScriptedJudge(reviewed, same=itertools.combinations([*TEXTS, A], 2))
+    upload(reviewed, *TEXTS)
+    assert len(publish(reviewed, deploy=record_text(A)).promoted) == len(TEXTS) > comparing.CANDIDATES
+
+
+def test_a_doubtful_match_with_a_record_stays_in_the_list(reviewed):
+    longer = f"{D} " + "Then tell the payments team which version went out and watch their dashboard. " * 2
+    ScriptedJudge(reviewed, same=[(A, B), (A, longer)], conflict=[(B, C)])
+    publish(reviewed, one=record_text(A), other=record_text(C))
+    assert reviewed.states(reviewed.save("disputed", B), reviewed.save("longer", longer)) == ["waiting", "waiting"]
+
+
+def test_a_rejection_is_recognised_in_other_words_and_outlives_an_edit(team):
+    dismissed = team.save("a", LINT)
+    team.dismiss(dismissed)
+    at = team.now
+    team.save("a", A)
+    again, opposite = team.save("b", REWORDED), team.save("c", REVERSED)
+    rejection = team.show(again).rejection
+    assert (rejection.memory, rejection.statement, rejection.cause, rejection.at) == (dismissed, LINT, "dismissed", at)
+    assert team.show(opposite).rejection is team.show(team.save("d", LINT, repositories=[WEB])).rejection is None
+    team.save("e", LINT)
+    assert {LINT, REWORDED} in groups(team)
+    team.curator.restore_memories(RestoreRequest(ids=[dismissed]))
+    assert team.show(again).rejection is None
