@@ -16,6 +16,7 @@ from oxagen_steering.rule_documents.passages import Passage, passages
 
 _MARKDOWN_NAME = re.compile(r"\.(?:md|mdc|mdx|markdown)$", re.IGNORECASE)
 _PROJECT_WIDE_NAME = re.compile(r"agents?\b|claude|gemini|copilot|readme|contributing|^\.\w+rules$", re.IGNORECASE)
+_ODD_SPACES = dict.fromkeys(map(ord, f"\r\xa0{GAP}"), " ")
 _TITLE_WORDS = 8
 
 
@@ -38,7 +39,7 @@ class RuleDocument(NamedTuple):
 def parse_document(text: str, name: str) -> RuleDocument:
     """`text` has LF line ends, and `name` is the file's name, or its path with forward slashes."""
     name = name.rpartition("/")[2]
-    header, body = _split(text.replace(GAP, " ").replace("\r", " "))
+    header, body = _split("\n".join(line.rstrip() for line in text.translate(_ODD_SPACES).split("\n")))
     left_out: Counter[str] = Counter()
     blocks = _unfolded(read_blocks(mask(body, name, left_out)), plain_text=not _MARKDOWN_NAME.search(name))
     statements = tuple(

@@ -124,6 +124,7 @@ def test_what_belongs_together_stays_as_written(rows, text):
         ("Some are not allowed.\n- lodash", [(2, "Some are not allowed: lodash")]),
         ("## Never push to main\n---", [(1, "Never push to main")]),
         ("•", []),
+        ("-\xa0Use\xa0make: \n```sh \nmake all \n```", [(1, f"Use make:\n\n{CODE}")]),
         ("- [ ] Add a test\n- [x] Sign off", [(1, "Add a test"), (2, "Sign off")]),
         ("> [!WARNING]\n> Never drop a table.", [(2, "Never drop a table.")]),
         ("<rules>\n    Use UTC.\n\n    Use tabs.\n</rules>", [(2, "Use UTC."), (4, "Use tabs.")]),
