@@ -30,7 +30,7 @@ _GENERIC_PHRASES = re.compile(
 )
 # Subjects that an instruction shows by itself.
 _BROAD = """
-    change control dependencie dependency design error exception formatting git handling lint linting management
+    change control dependencie dependency design error exception formatting handling lint linting management
     naming package performance safety security setup validation version
 """
 _BROAD_WORDS = frozenset(_BROAD.split())
