@@ -80,10 +80,13 @@ class EntailmentModel:
     def __init__(self, folder: Path) -> None:
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
         try:
+            import torch
             from transformers import AutoModelForSequenceClassification, AutoTokenizer
             from transformers.utils.logging import disable_progress_bar
 
             disable_progress_bar()
+            # On a busy machine, its threads spend longer waiting for each other than working.
+            torch.set_num_threads(1)
             self._tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
             # Safetensors only: the older format can run code when it is read.
             self._model = AutoModelForSequenceClassification.from_pretrained(

@@ -15,6 +15,8 @@ def _stems(text: str) -> frozenset[str]:
 PHRASES = {
     "not": "no longer|no more|stay away from|refrain from",
     "forbidden": "off limits|off-limits",
+    "dropped": "was removed|were removed|has been removed|have been removed|is gone|moved off|moved away from",
+    "without": "ohne|sans|без",
     "instead": "instead of|rather than|in place of|as opposed to|in preference to",
     "must": "has to|have to|needs to|need to|ought to|make sure to|make sure that|make sure|be sure to|remember to",
     "optional": "not required|not needed|not necessary|not mandatory|need not|no need to|no need for",
@@ -36,8 +38,8 @@ PHRASES = {
 
 _FOREIGN_NEGATIONS = _words(
     "nicht nie niemals kein keine keinen keinem keiner nunca jamás não jamais pas non mai niet nooit geen "
-    "не нельзя никогда нет değil asla không 不要 不能 不得 不可以 不可 不准 不许 不允许 不应该 不应 禁止 切勿 请勿 不 勿 "
-    "ない ません 않 금지 마세요"
+    "не нельзя никогда нет değil asla không 不要 不能 不得 不可以 不可 不准 不许 不允许 不应该 不应 禁止 "
+    "切勿 请勿 不 勿 ない ません 않 금지 마세요"
 )
 PLAIN_NEGATIONS = _words("not never no") | _FOREIGN_NEGATIONS
 NEGATIONS = PLAIN_NEGATIONS | _words(
@@ -70,9 +72,9 @@ FILLERS = (
         is are was were be been being am do does did done has have had will would shall should must always ever
         please just also all any every each both anything everything anywhere everywhere something own
         and or but then of with as by through via into onto about per than up out over now still simply directly
-        really very what how yourself itself first again too one's
+        really very what how yourself itself first afterwards again too one's
         der die das den dem ein eine und el la los las un una de del se en le les des du une ne
-        immer siempre sempre toujours всегда 必须 的 了 要 都"""
+        immer siempre sempre toujours всегда 必须 的 了 要 都 每 次 之 请"""
     )
     | SCOPES
     | RELATIVES
@@ -95,7 +97,13 @@ ACTIONS = tuple(
 # After one of these, "in X" is the answer that the statement gives. After other verbs it is only a scope.
 PLACING = _stems(
     """store save keep kept stay live belong go goes put place sit write written wrote name track file run host deploy
-    schedule is are be reply respond answer define start end change ship listen send sent report log"""
+    schedule default is are be reply respond answer define start end change ship listen send sent report log"""
+)
+# One of these on one side only can turn a statement around, however much else is shared.
+UNDOING = _stems(
+    """delete drop discard clear wipe kill stop cancel revert undo replace rename migrate move disable hide mask redact
+    ignore exclude block reject deny refuse prevent suppress bypass override uninstall deprecate obsolete outdated
+    broken break wrong bad slow rarely seldom hardly optional less fewer forget"""
 )
 NARRATIVE = _words("was were had said told asked happened broke took came found saw yesterday ago")
 RULING = _words("must should always only need needs use prefer required now instead") | NEGATIONS | PERMISSIONS
@@ -105,35 +113,34 @@ STAGES = _stems("production staging development local locally ci debug")
 _SYNONYMS = """
     delete remove erase purge strip; edit modify change alter touch; store save persist; create generate produce;
     brief short concise terse succinct; verbose lengthy detailed thorough; big large huge; small tiny little;
-    fast quick rapid; start begin began; end finish; show display; reply respond response answer; check verify validate;
-    folder directory dir; repository repo; database db; configuration config configure; documentation docs;
-    dependency deps; environment env; production prod; development dev; application app; error failure fail;
-    ask confirm approval approve permission consent; real actual; bug defect; function func; parameter argument param;
-    typescript ts; javascript js; postgres postgresql; kubernetes k8s; manual manually; automatic automatically;
-    build built; send sent; throw raise thrown; choose pick select; bump increment increase; decrease reduce;
-    maximum max below; minimum min; mandatory compulsory; day daily; week weekly; month monthly;
+    fast quick rapid; start begin began; end finish; show display; reply respond response answer;
+    check verify validate; folder directory dir; repository repo; database db; configuration config configure;
+    documentation docs; dependency deps; environment env; production prod; development dev; application app;
+    error failure fail; ask confirm approval approve permission consent; real actual; bug defect; function func;
+    parameter argument param; typescript ts; javascript js; postgres postgresql; kubernetes k8s; manual manually;
+    automatic automatically; build built; send sent; throw raise thrown; choose pick select; bump increment increase;
+    decrease reduce; maximum max below; minimum min; mandatory compulsory; day daily; week weekly; month monthly;
     year yearly annual annually; night nightly overnight; beside alongside; mock stub fake; fetch retrieve;
     indent indentation; format formatter; lint linter; summary summarize summarise; message msg; own owner owns;
-    expire expiry lifetime ttl; issue ticket; explain describe; install installation; 
-    money monetary; image picture; secret credential; deploy deployment;
-    paginate pagination; log logging logger; upgrade update; unused dead
+    expire expiry lifetime ttl; issue ticket; explain describe; install installation; money monetary; image picture;
+    secret credential; deploy deployment; paginate pagination; log logging logger; upgrade update; unused dead
 """
 SYNONYMS = {stem(word): stem(group.split()[0]) for group in _SYNONYMS.split(";") for word in group.split()}
 
 # Within a group, one word rules out the others.
 _ALTERNATIVES = """
-    enable disable; mandatory optional; require optional; need optional; public private; allow deny block reject; accept reject ignore; true false;
-    include exclude; include delete; keep delete; preserve delete; retain delete; add delete; maximum minimum; increase decrease;
-    brief verbose; brief long; big small; fast slow; high low; new old; first last; top bottom; left right;
-    open closed; show hide; start end; manual automatic; parallel serial serially sequential sequentially;
-    synchronous asynchronous; sync async; static dynamic; strict loose lenient; mutable immutable; eager lazy;
-    absolute relative; internal external; local remote global; client server; ascending descending; light dark;
-    uppercase lowercase; singular plural; single double multiple; explicit implicit; permanent temporary; real mock;
-    formal casual informal; expert beginner novice; senior junior; inclusive exclusive; online offline; hard soft;
-    tab space; merge rebase squash; named default; metric imperial; present past; active passive; inline separate;
-    npm pnpm yarn bun; pip poetry uv conda; pytest unittest; jest vitest mocha; maven gradle; docker podman;
-    camelcase pascalcase snake_case kebab-case; hour day week month quarter year;
-    monday tuesday wednesday thursday friday saturday sunday;
+    enable disable; mandatory optional; require optional; need optional; public private; allow deny block reject;
+    accept reject ignore; true false; include exclude; include delete; keep delete; preserve delete; retain delete;
+    add delete; maximum minimum; increase decrease; brief verbose; brief long; big small; fast slow; high low;
+    new old; first last; top bottom; left right; open closed; show hide; start end; manual automatic;
+    parallel serial serially sequential sequentially; synchronous asynchronous; sync async; static dynamic;
+    strict loose lenient; mutable immutable; eager lazy; absolute relative; internal external; local remote global;
+    client server; ascending descending; light dark; uppercase lowercase; singular plural; single double multiple;
+    explicit implicit; permanent temporary; real mock; formal casual informal; expert beginner novice; senior junior;
+    inclusive exclusive; online offline; hard soft; tab space; merge rebase squash; named default; metric imperial;
+    present past; active passive; inline separate; npm pnpm yarn bun; pip poetry uv conda; pytest unittest;
+    jest vitest mocha; maven gradle; docker podman; camelcase pascalcase snake_case kebab-case;
+    hour day week month quarter year; monday tuesday wednesday thursday friday saturday sunday;
     january february march april june july august september october november december;
     english german french spanish portuguese italian dutch russian chinese japanese korean; british american
 """

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from oxagen_steering.embedding import Embedder, Vectors
 
 _UNRELATED = Verdict(relation="different", reason="They have no term in common.")
-_LEAST_OVERLAP = 0.75
-_LEAST_OVERLAP_WITH_MODEL = 0.6
-_LEAST_COSINE = 0.75
+_LEAST_OVERLAP = 0.66
+_LEAST_OVERLAP_WITH_MODEL = 0.55
+_LEAST_COSINE = 0.85
 _KEPT_VECTORS = 10_000
 
 

@@ -21,6 +21,7 @@ Model = Callable[[Sequence[tuple[str, str]]], list[Odds]]
 _KEPT_VERDICTS = 10_000
 _LEAST_OVERLAP = 0.2
 _CONFLICT_OVERLAP = 0.5
+_JOINT_EVIDENCE = 0.75
 _RULED_OUT, _UNLIKELY, _LIKELY, _SURE = 0.05, 0.2, 0.5, 0.8
 
 
@@ -41,11 +42,14 @@ class NliJudge:
     def _decide(self, a: str, b: str) -> Verdict:
         local = self._local.compare_sentences(a, b)
         pair = Contrast(read(a), read(b))
-        if local.certain or local.relation == "same" or not _is_open(pair) or not (model := self._loaded()):
+        if local.certain or not _is_open(pair, local) or not (model := self._loaded()):
             return local
         odds = model([(a, b), (b, a)])
+        if local.relation == "same":
+            doubted = min(each.contradicts for each in odds) >= _SURE
+            return Verdict(relation="different", reason=pair.describe()) if doubted else local
         if local.relation == "conflict":
-            doubted = pair.a.bans + pair.b.bans and max(each.contradicts for each in odds) < _RULED_OUT
+            doubted = bool(pair.a.bans + pair.b.bans) and max(each.contradicts for each in odds) < _RULED_OUT
             return Verdict(relation="different", reason=pair.describe()) if doubted else local
         if _agree(pair, odds):
             return Verdict(relation="same", reason=f"Both say {pair.a.quote(pair.shared, 6)}, in other words.")
@@ -65,8 +69,10 @@ class NliJudge:
         return self._model
 
 
-def _is_open(pair: Contrast) -> bool:
+def _is_open(pair: Contrast, local: Verdict) -> bool:
     """Whether the model can read both, and its answer could matter."""
+    if local.relation == "same":
+        return pair.a.english and pair.b.english and bool(pair.only_a or pair.only_b)
     if not (pair.a.english and pair.b.english) or pair.overlap < _LEAST_OVERLAP or conflicts.separate(pair):
         return False
     return _may_conflict(pair) or not rewording.obstacle(pair)
@@ -78,6 +84,9 @@ def _may_conflict(pair: Contrast) -> bool:
     # Two bans can always both be kept, and a ban on one name says nothing of another.
     if not (pair.a.affirmed or pair.b.affirmed) or (pair.a.bans + pair.b.bans and pair.names_differ):
         return False
+    # "Run X first" and "run Y first" can both be done.
+    if rewording.is_one_edit(pair) and any(not swap.a[0].lead and not swap.b[0].lead for swap in pair.swaps()):
+        return False
     return pair.overlap >= _CONFLICT_OVERLAP and len(pair.shared) >= 2 and bool(pair.only_a or pair.only_b)
 
 
@@ -85,4 +94,6 @@ def _agree(pair: Contrast, odds: list[Odds]) -> bool:
     if rewording.obstacle(pair) or max(each.contradicts for each in odds) > _UNLIKELY:
         return False
     weaker, stronger = sorted(each.entails for each in odds)
-    return weaker >= _LIKELY or (stronger >= _SURE and rewording.of_one_breadth(pair))
+    # Many shared terms make up for some of the model's doubt.
+    one_way = stronger >= _SURE or stronger + pair.overlap >= _JOINT_EVIDENCE
+    return weaker >= _LIKELY or (one_way and rewording.of_one_breadth(pair))

@@ -55,7 +55,11 @@ def _note(statement: str) -> _Note:
 
 def _titles_differ(a: _Note, b: _Note) -> bool:
     """A heading can be a scope, as "Staging" and "Production" are."""
-    return all(read(x.title).keys - read(y.title).keys - read(y.lead).keys for x, y in ((a, b), (b, a)))
+    return all(_keys(x.title) - _keys(y.title) - _keys(y.lead) for x, y in ((a, b), (b, a)))
+
+
+def _keys(text: str) -> set[str]:
+    return {token.key for token in read(text).tokens if token.kind != "mark" and token.word not in lexicon.FILLERS}
 
 
 def _compare_rest(a: _Note, b: _Note, compare: CompareSentences) -> Verdict | None:

@@ -116,7 +116,8 @@ def _commas(clause: list[Token]) -> int:
 def _polarity(clause: list[Token]) -> tuple[bool, list[Token]]:
     """Whether the clause rules something out. A negation that only qualifies it becomes a term of its own."""
     contrast = len(clause) > 1 and clause[0].word in ("instead", "over", "without")
-    negations, subordinate, result = int(contrast), False, []
+    negations, subordinate = int(contrast), False
+    result: list[Token] = []
     for token in clause:
         subordinate = token.word in _SUBORDINATE or (subordinate and token.word != ",")
         if token.word in lexicon.NEGATIONS and subordinate:
@@ -150,6 +151,8 @@ def is_content(token: Token) -> bool:
 
 def _order(clause: list[Token]) -> tuple[Keys, Keys] | None:
     words = [token.word for token in clause]
+    if "first" in words and "afterwards" in words:
+        words[words.index("first")] = "then"
     at = next((at for at, word in enumerate(words) if word in ("before", "after", "once", "then")), None)
     if at is None:
         return None

@@ -16,7 +16,7 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
 _PIECE = re.compile(
     rf"`(?P<code>[^`]+)`|{'|'.join(_UNSPACED_WORDS)}|[{_UNSPACED}]"
     rf"|(?:(?<![\w.])[-./~@*]{{1,3}})?{_LETTER}+(?:(?:[./:'@-]|,(?=\d{{3}}\b)){_LETTER}+)*(?:[+#%/]+|\(\))?"
-    r"""|[<>!=]=+|[^\w\s"'`*_“”«»-]"""
+    r"""|[<>!=]=+|(?!:\d)[^\w\s"'`*_“”«»-]"""
 )
 _CONTRACTION = re.compile(r"\b(?:(ca)n'?t|(ca)nnot|(wo)n't|(do)nt|(\w+)n't)\b|(?<=\w)'(?:s|re|ll|ve)\b", re.I)
 _CEASING = re.compile(r"\b(?:stop|stopped|quit)(?= \w+ing\b)", re.I)
@@ -94,6 +94,8 @@ def _word_key(word: str) -> str:
 
 
 def _name_key(text: str) -> str:
+    if text[:1].isupper():
+        text = text.removesuffix(".js")
     # Case tells flags apart, as in `git branch -d` and `-D`.
     return text if text.startswith("-") else _word_key(text.casefold().removesuffix("()").rstrip("/") or text)
 
