@@ -63,6 +63,8 @@ def read_rows(files: Sequence[ImportFile], person: str) -> tuple[list[Row], Coun
                 force="info",
                 repos=file.repos,
                 applies_to=document.applies_to or file.applies_to,
+                # In a Cursor rule, the description says when the agent should load it.
+                when=document.description if file.public_name.endswith(".mdc") else None,
                 provenance=Provenance(source="import", file=file.public_name, line=statement.line, proposed_by=person),
             )
             subject = Subject(statement=record.statement, heading=statement.heading, file=file.public_name)
