@@ -149,3 +149,17 @@ def test_any_text_gets_a_valid_classification(statement, type):
     assert mismatch(found.kind, found.force, found.effect) is None
     assert (found.force_words is None) == (found.force == "info")
     assert (found.force_words or "") in statement
+
+
+@pytest.mark.parametrize(
+    ("statement", "force", "words"),
+    [
+        ("Boundaries > What NOT to do: Add new dependencies", "should", "NOT to do"),
+        ("Docstrings required for public functions", "must", "required"),
+        ("Tooling: Build system: Bazel", "info", None),
+    ],
+)
+def test_headings_and_clipped_sentences_of_imported_rows(statement, force, words):
+    found = classify(statement)
+    assert (found.force, found.force_words) == (force, words)
+    assert found.effect != "require"

@@ -26,6 +26,8 @@ _ENGLISH = (
     ),
     wording("must", rf"\b(must|shall|should\s+always|ha(?:s|ve)\s+to)\b|{_DOER}(always)\b{_NOT_DESCRIBING}"),
     wording("must", rf"{_BE}(required|mandatory|compulsory)\b|^\W*(required|mandatory)\W*$"),
+    wording("must", r"^\W*(?:[\w-]+\s+){1,3}(required|mandatory)(?=\W*$|\s+(?:for|on|in)\b)"),
+    wording("should", r"\b(not\s+to\s+do|don'ts|anti-?patterns?)\W*$", forbids=True),
     wording("should", r"\b(?:should\s+not|shouldn't|ought\s+not)\b", forbids=True),
     wording("should", r"(?:^\W*|\b(?:you|please)\s+)(do\s+not|don't|dont)\b(?!\s+(?:need|have to))", forbids=True),
     wording("should", rf"{_DOER}(avoid|refrain from)\b|{_BE}(discouraged|not recommended)\b", forbids=True),
@@ -75,8 +77,8 @@ def directive_in(sentence: Sentence) -> Directive | None:
 
 def _is_label(clause: Sentence, sentence: Sentence) -> bool:
     """A short heading before a colon, as in "Build system: Bazel"."""
-    head, colon, _ = sentence.plain.partition(":")
-    return bool(colon) and clause.plain == head and len(head.split()) <= _LONGEST_LABEL
+    heads = [head.strip() for head in sentence.plain.split(":")[:-1]]
+    return clause.plain.strip() in heads and len(clause.plain.split()) <= _LONGEST_LABEL
 
 
 def _directives(clause: Sentence, *, is_label: bool) -> Iterator[Directive]:
