@@ -1,14 +1,17 @@
 """The checks that compare records with each other. No error depends on a model, so CI and a laptop agree."""
 
 from collections.abc import Callable, Iterator, Sequence
+from heapq import nlargest
 from typing import TYPE_CHECKING, Literal
 
 from oxagen_steering.checks.budget import check_budget
 from oxagen_steering.checks.finding import Finding
 from oxagen_steering.checks.scopes import scopes_overlap
+from oxagen_steering.judge.local import LocalJudge
 from oxagen_steering.judge.protocol import Judge, Verdict
 from oxagen_steering.limits import RECORDS_PER_PULL_REQUEST
 from oxagen_steering.neighbours import likely_pairs
+from oxagen_steering.recall.terms import terms
 from oxagen_steering.record import Record, in_force
 
 if TYPE_CHECKING:
@@ -23,6 +26,9 @@ __all__ = [
     "may_clash",
     "scopes_overlap",
 ]
+
+# The entailment model and Claude cost time or money for each pair, and a large change has thousands.
+MOST_COSTLY_PAIRS = 100
 
 
 def check_records(
@@ -90,7 +96,7 @@ def check_statements(
     statements = [record.statement for record in new], [record.statement for record in old]
     pairs = likely_pairs(*statements, embedder, allowed)
     by_words = set(likely_pairs(*statements, None, allowed) if embedder else pairs)
-    verdicts = judge.compare([(new[index].statement, records[other].statement) for index, other in pairs])
+    verdicts = _judged(judge, [(new[index].statement, records[other].statement) for index, other in pairs])
     warned = set()
     for (index, other), verdict in zip(pairs, verdicts, strict=True):
         if verdict.relation == "conflict" and verdict.certain and (index, other) in by_words:
@@ -98,6 +104,21 @@ def check_statements(
         elif verdict.relation != "different" and (index, verdict.relation) not in warned:
             warned.add((index, verdict.relation))
             yield _warning(new[index], records[other], verdict)
+
+
+def _judged(judge: Judge, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+    """A costly judge gets the pairs that share the most words, and the local one all others."""
+    if judge.name == "local" or len(pairs) <= MOST_COSTLY_PAIRS:
+        return judge.compare(pairs)
+    verdicts = dict(zip(pairs, LocalJudge().compare(pairs), strict=True))
+    closest = nlargest(MOST_COSTLY_PAIRS, (pair for pair in verdicts if not verdicts[pair].certain), _shared_terms)
+    verdicts.update(zip(closest, judge.compare(closest), strict=True))
+    return [verdicts[pair] for pair in pairs]
+
+
+def _shared_terms(pair: tuple[str, str]) -> float:
+    a, b = (set(terms(statement)) for statement in pair)
+    return len(a & b) / (len(a | b) or 1)
 
 
 def may_clash(a: Record, b: Record) -> bool:

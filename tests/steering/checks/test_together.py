@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oxagen_steering.checks.together import check_records, scopes_overlap
+from oxagen_steering.checks.together import MOST_COSTLY_PAIRS, check_records, scopes_overlap
 from oxagen_steering.embedding import open_embedder
 from oxagen_steering.judge.local import LocalJudge
 from oxagen_steering.judge.protocol import Verdict
@@ -25,10 +25,14 @@ def found(introduced, existing, judge=None, embedder=None, always_tokens=2000):
 
 
 class SeesConflicts:
+    name = "nli"
+    asked = 0
+
     def __init__(self, certain):
         self.verdict = Verdict(relation="conflict", reason="They clash.", certain=certain)
 
     def compare(self, pairs):
+        self.asked += len(pairs)
         return [self.verdict] * len(pairs)
 
 
@@ -65,6 +69,14 @@ def test_a_pair_that_only_the_model_finds_is_never_an_error(model, oxagen_home):
     old = record("old", "Cars have to stop when people are crossing the street.")
     embedder = open_embedder(oxagen_home, model, download=False)
     assert found([new], [old], SeesConflicts(certain=True), embedder) == [("conflict", "warning", "old")]
+
+
+def test_a_costly_judge_sees_few_pairs_and_changes_no_error():
+    fillers = [record(f"r{number}", f"Name the topic of queue {number} after its owner.") for number in range(60)]
+    judge = SeesConflicts(certain=False)
+    findings = found([*fillers, record("new", NEVER)], [record("old", ALWAYS)], judge)
+    assert judge.asked == MOST_COSTLY_PAIRS
+    assert [each for each in findings if each[1] == "error"] == [("conflict", "error", "old")]
 
 
 def test_duplicates_and_lineages():

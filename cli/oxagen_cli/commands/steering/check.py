@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from oxagen_cli import terminal, wording
+from oxagen_cli import terminal, views, wording
 from oxagen_cli.options import Json
 from oxagen_cli.progress import working
 from oxagen_steering.errors import NotFound
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from oxagen_steering.checks.change import Change
     from oxagen_steering.checks.finding import Finding
+    from oxagen_steering.judge.protocol import Judge
+    from oxagen_steering.settings import RecallSettings
 
 
 def check(
@@ -34,9 +36,17 @@ def check(
 
     Needs no workspace, changes nothing and downloads nothing.
     """
+    from oxagen_steering.judge.choose import open_judge
+    from oxagen_steering.settings import load_settings
+
+    home = locate_home()
+    settings = load_settings(home)
+    judge = open_judge(home, settings)
     with working("Checking records"):
         change = _read_change(folder, base)
-        findings = _findings(change)
+        findings = _findings(change, judge, home, settings.recall)
+    with terminal.aside(True):
+        views.report_advice(getattr(judge, "warnings", ()), getattr(judge, "usage", None))
     errors = sum(finding.level == "error" for finding in findings)
     outcome = (
         f"Checked {wording.count(len(change.paths), 'record' if base is None else 'changed record')}: "
@@ -71,17 +81,13 @@ def _read_change(folder: Path, base: str | None) -> Change:
     return Change(read_tree(root), before)
 
 
-def _findings(change: Change) -> list[Finding]:
+def _findings(change: Change, judge: Judge, home: Path, recall: RecallSettings) -> list[Finding]:
     from oxagen_steering.embedding import load_embedder
-    from oxagen_steering.judge.choose import open_judge
-    from oxagen_steering.settings import load_settings
 
     if not change.paths:
         return []
-    home = locate_home()
-    settings = load_settings(home)
-    embedder = load_embedder(home, settings.recall.model, download=False)
-    return change.check(open_judge(home, settings), embedder, always_tokens=settings.recall.always_tokens)
+    embedder = load_embedder(home, recall.model, download=False)
+    return change.check(judge, embedder, always_tokens=recall.always_tokens)
 
 
 def _report_to_actions(findings: Sequence[Finding], outcome: str) -> None:
