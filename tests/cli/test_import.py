@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.cli import Project
+from tests.support.fake_anthropic import claude  # noqa: F401
 from tests.support.git import commit_files, git, make_checkout
 from tests.support.workspace import API, record_text
 
@@ -141,3 +142,16 @@ def test_a_rejected_push_leaves_no_memories_behind(oxagen, checkout, steering):
     assert oxagen.rows("--state", "all") == []
     hook.unlink()
     assert oxagen.json("memory", "import", "CLAUDE.md", "--yes")["pull_request"]["number"] == 1
+
+
+def test_with_a_key_claude_writes_cues_once_and_the_tokens_are_printed(oxagen, checkout, steering, claude):  # noqa: F811
+    assert oxagen.json("memory", "import", "CLAUDE.md", "--no-llm")["usage"] is None
+    assert "tokens in" in oxagen("memory", "import", "CLAUDE.md").err
+    assert oxagen.json("memory", "import", "CLAUDE.md", "--yes")["usage"]["cached"] == 3
+    oxagen("pr", "merge", 1, "--yes")
+    commit_files(steering, {"steering/by-hand.md": record_text("Always quote names in SQL.")})
+    proposal = oxagen.json("steering", "cues")
+    assert proposal["pull_request"]["paths"] == ["steering/by-hand.md"]
+    oxagen("pr", "merge", 2, "--yes")
+    assert [len(record["cues"]) for record in oxagen.json("steering", "list")["records"]] == [3] * 4
+    assert "nothing to add" in oxagen("steering", "cues").out

@@ -1,17 +1,25 @@
 """Showing, merging and closing a pull request."""
 
+from collections.abc import Container
+
 from oxagen_curator.context import Context
 from oxagen_curator.proposals import book
 from oxagen_curator.proposals.description import standing_records, with_evidence
 from oxagen_curator.proposals.desk import Desk, open_desk
 from oxagen_curator.proposals.draft import Draft
-from oxagen_curator.proposals.screening import check_together, files_after
 from oxagen_curator.proposals.settling import sync
 from oxagen_curator.published import valid_records
+from oxagen_steering.checks.change import Change
+from oxagen_steering.checks.tree import Content
 from oxagen_steering.errors import Refused
+from oxagen_steering.judge.local import LocalJudge
+from oxagen_steering.limits import RECORD_BYTES, describe_size
+from oxagen_steering.messages.base import storable
 from oxagen_steering.messages.proposals import ProposedRecord, PullRequestDetail
 from oxagen_steering.messages.workspace import SyncReport
-from oxagen_steering.record import Record
+from oxagen_steering.record import is_record_path
+
+_TOO_LARGE = f"It is over the limit of {describe_size(RECORD_BYTES)}."
 
 
 def show_pull_request(context: Context, number: int) -> PullRequestDetail:
@@ -64,17 +72,20 @@ def _require_open(desk: Desk, number: int) -> None:
 
 
 def _require_sound_records(desk: Desk, number: int) -> None:
+    """The errors of `steering check --base`, against the default branch as it is now."""
     head = desk.head_of(desk.forge.get(number))
-    proposed, merged = desk.proposed(head), desk.reader.files(desk.base)
-    failures = [(path, file.problem) for path, file in proposed.items() if file.problem]
-    # New cues do not bring a record's old conflicts into question.
-    before = {_substance(record) for record in valid_records(merged)}
-    introduced = [record for record in valid_records(proposed) if _substance(record) not in before]
-    findings = check_together(desk, introduced, files_after(desk, head))
-    for path, problem in [*failures, *((each.path, each.message) for each in findings if each.level == "error")]:
-        next_step = f"Mend it on the branch, or run `oxagen memory drop {number} {path}`."
-        raise Refused(f"{path} fails its checks. {problem}", next_step)
+    before, changed = _contents(desk, desk.base), desk.changes(head)
+    after = {path: content for path, content in before.items() if path not in changed} | _contents(desk, head, changed)
+    budget = desk.context.settings.recall.always_tokens
+    for finding in Change(after, before).check(LocalJudge(), None, always_tokens=budget):
+        if finding.level == "error":
+            next_step = f"Mend it on the branch, or run `oxagen memory drop {number} {finding.path}`."
+            raise Refused(f"{finding.path} fails its checks. {finding.message}", next_step)
 
 
-def _substance(record: Record) -> str:
-    return record.model_dump_json(exclude={"when", "cues", "description", "provenance", "kind", "force", "load"})
+def _contents(desk: Desk, commit: str | None, among: Container[str] | None = None) -> dict[str, Content]:
+    return {
+        str(storable(path)): desk.clone.read(blob.sha) if blob.size <= RECORD_BYTES else _TOO_LARGE
+        for path, blob in (desk.clone.files(commit) if commit else {}).items()
+        if is_record_path(path) and (among is None or path in among)
+    }

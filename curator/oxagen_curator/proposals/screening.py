@@ -17,7 +17,7 @@ from oxagen_steering.checks.together import check_records
 from oxagen_steering.record import Record
 
 
-def files_after(desk: Desk, head: str | None) -> dict[str, RecordFile]:
+def _files_after(desk: Desk, head: str | None) -> dict[str, RecordFile]:
     """The record files of the default branch, were `head` merged."""
     files = desk.reader.files(desk.base)
     if head is None:
@@ -26,7 +26,7 @@ def files_after(desk: Desk, head: str | None) -> dict[str, RecordFile]:
     return {path: file for path, file in files.items() if path not in changed} | desk.proposed(head)
 
 
-def check_together(desk: Desk, introduced: Sequence[Record], files: dict[str, RecordFile]) -> list[Finding]:
+def _check_together(desk: Desk, introduced: Sequence[Record], files: dict[str, RecordFile]) -> list[Finding]:
     context, paths = desk.context, {record.path for record in introduced}
     existing = [record for record in valid_records(files) if record.path not in paths]
     embedder = context.embedder if len(introduced) + len(existing) > 1 else None
@@ -36,13 +36,13 @@ def check_together(desk: Desk, introduced: Sequence[Record], files: dict[str, Re
 
 def screen(desk: Desk, drafts: Sequence[Draft], joining: AnyRow | None = None) -> list[tuple[Draft, list[Finding]]]:
     """Each new record under a free name, with what the checks find in it: errors first."""
-    files = files_after(desk, desk.clone.tip(joining.branch) if joining else None)
+    files = _files_after(desk, desk.clone.tip(joining.branch) if joining else None)
     taken = _names_in_use(desk, files)
     named = [_name(draft, taken) for draft in drafts]
     found: dict[str, list[Finding]] = defaultdict(list)
     for draft in named:
         found[draft.record.path] += inspect_record(draft.record.path, draft.content).findings
-    for finding in check_together(desk, [draft.record for draft in named if not found[draft.record.path]], files):
+    for finding in _check_together(desk, [draft.record for draft in named if not found[draft.record.path]], files):
         found[finding.path].append(finding)
     return [(draft, sorted(found[draft.record.path], key=lambda finding: finding.level)) for draft in named]
 
