@@ -20,7 +20,7 @@ from oxagen_steering.messages.workspace import SyncReport
 
 _FIRST_BATCH = 8
 _LARGEST_BATCH = 256
-_BATCH_SECONDS = 1.0
+_BATCH_SECONDS = 1.5
 _SYNC_SECONDS = 20
 
 

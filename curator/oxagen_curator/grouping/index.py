@@ -13,13 +13,15 @@ from heapq import nlargest
 
 from sqlalchemy import Connection, bindparam, select
 
-from oxagen_curator.grouping.sketches import Sketch, closeness, keys, number_of
+from oxagen_curator.grouping.sketches import CLOSE, Sketch, closeness, keys, number_of
 from oxagen_curator.grouping.statements import Origin
 from oxagen_curator.store.database import batches, upsert
 from oxagen_curator.store.schema import buckets, statements
 
 _BUCKET_SIZE = 48
 _SHORTLIST = 40
+# In a large store something is always loosely related, and most verdicts would be spent on that.
+_MOST_LOOSE = 3
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ class Index:
         votes.pop(entry.id, None)
         shortlist = self._sketches_of(nlargest(_SHORTLIST, votes, key=votes.__getitem__))
         scored = zip(closeness(entry.sketch, list(shortlist.values())), shortlist, strict=True)
-        return [member for score, member in sorted(scored, key=lambda pair: (-pair[0], pair[1]))[:limit] if score]
+        ranked = enumerate(sorted(scored, key=lambda pair: (-pair[0], pair[1]))[:limit])
+        return [member for rank, (score, member) in ranked if score >= CLOSE or (score and rank < _MOST_LOOSE)]
 
     def shelves_around(self, origin: Origin, scope: str) -> list[int]:
         """Those that hold what applies in some of the same places. Records are not compared with each other."""

@@ -12,6 +12,8 @@ from oxagen_steering.sameness import normalise
 if TYPE_CHECKING:
     from oxagen_steering.embedding import Embedder
 
+CLOSE = 2.0
+"""The `closeness` of two texts with, say, half their terms in common and a cosine of 0.75."""
 _MOST_TERM_KEYS = 16
 # MinHash bands, by the number of terms in each. Common terms are rare in combination.
 _WORD_BANDS = (2,) * 6 + (3,) * 3 + (5,)
