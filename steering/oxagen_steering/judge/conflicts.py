@@ -35,6 +35,9 @@ def _is_setting(swap: Swap, pair: Contrast) -> bool:
 def _sets_apart(x: Term, y: Term, pair: Contrast) -> bool:
     if x.kind == y.kind == "number":
         return x.lead in lexicon.CONDITIONS and y.lead in lexicon.CONDITIONS
+    # A weekday, a month or a language is an answer more often than a scope.
+    if x.kind == y.kind == "name" and x.lead in ("on", "in") and y.key in lexicon.RIVALS.get(x.key, ()):
+        return x.denied != y.denied or x.key in lexicon.STAGES
     if x.lead in _SETTINGS and y.lead in _SETTINGS:
         return True
     if x.lead in lexicon.SCOPES and y.lead in lexicon.SCOPES:
@@ -159,7 +162,7 @@ def _has_name(pair: Contrast, rest_a: Keys, rest_b: Keys) -> bool:
 def _rival_values(pair: Contrast) -> str | None:
     """One question, two answers: "datasets are stored as Parquet", and "as CSV"."""
     left, right = (tuple(side.terms_in(_asserted(side, only))) for side, only in pair.unshared)
-    if not (left and right) or len(pair.shared) < 2 or max(len(left), len(right)) > 4:
+    if not (left and right) or max(len(left), len(right)) > (4 if len(pair.shared) > 1 else 1):
         return None
     if not any(term.kind == "name" for term in left + right) or any(term.denied for term in left + right):
         return None

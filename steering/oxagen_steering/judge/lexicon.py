@@ -20,10 +20,12 @@ PHRASES = {
     "instead": "instead of|rather than|in place of|as opposed to|in preference to",
     "must": "has to|have to|needs to|need to|ought to|make sure to|make sure that|make sure|be sure to|remember to",
     "optional": "not required|not needed|not necessary|not mandatory|need not|no need to|no need for",
-    "maximum": "at most|no more than|not more than|up to|capped at|limited to|not exceed|never exceed",
+    "maximum": "at most|no more than|no later than|not more than|up to|capped at|limited to|not exceed|never exceed",
     "minimum": "at least|no less than|no fewer than|or later|and later|or newer|or higher",
     "before": "prior to|ahead of",
     "manually": "by hand",
+    "initial": "the first",
+    "1 hour": "an hour",
     "beside": "next to",
     "enable": "turn on|turned on|switch on|switched on",
     "disable": "turn off|turned off|switch off|switched off",
@@ -132,7 +134,7 @@ _ALTERNATIVES = """
     enable disable; mandatory optional; require optional; need optional; public private; allow deny block reject;
     accept reject ignore; true false; include exclude; include delete; keep delete; preserve delete; retain delete;
     add delete; maximum minimum; increase decrease; brief verbose; brief long; big small; fast slow; high low;
-    new old; first last; top bottom; left right; open closed; show hide; start end; manual automatic;
+    new old; initial last; top bottom; left right; open closed; show hide; start end; manual automatic;
     parallel serial serially sequential sequentially; synchronous asynchronous; sync async; static dynamic;
     strict loose lenient; mutable immutable; eager lazy; absolute relative; internal external; local remote global;
     client server; ascending descending; light dark; uppercase lowercase; singular plural; single double multiple;

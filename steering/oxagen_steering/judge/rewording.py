@@ -64,8 +64,10 @@ def reworded(pair: Contrast, least_overlap: float) -> str | None:
 
 
 def _may_turn(pair: Contrast, extra: list[Term]) -> bool:
-    """The words left over could be what the statement is about: its verb, an undoing, or a further clause."""
+    """The words left over could be the point: an undoing, one word in place of another, a verb or a further clause."""
     if any(term.key in lexicon.UNDOING for term in extra):
+        return True
+    if any(swap.a[0] in extra and swap.b[0] in extra for swap in pair.swaps()):
         return True
     for side, other in pair.sides:
         verbs = (term for term in other.terms if opens_with_verb(other) or term.text.endswith(("ed", "en")))

@@ -91,6 +91,8 @@ def test_other_subjects_and_scopes_are_different(row):
     Use `ktlint` to format Kotlin. | Kotlin is formatted with ktfmt; ktlint was removed.
     End every reply with a summary. | Stop ending replies with a summary.
     Pin the dependency to `^1.2`. | Pin the dependency to `1.2`.
+    Charts have a white background. | Charts use a transparent background.
+    Pass the context as the first argument. | Pass the context as the last argument.
     猫追狗 | 狗追猫
 """)
 def test_a_correction_is_never_the_same(row):
@@ -149,9 +151,8 @@ def test_an_embedder_is_loaded_only_for_a_near_match(model, tmp_path):  # noqa: 
     local = LocalJudge(lambda: loads.append(1) or open_embedder(tmp_path, model, download=False))
     local.compare([("Use pnpm.", "Never use pnpm."), ("Use pnpm.", "Tag releases."), ("猫追狗吗", "猫追鸟吗")])
     assert not loads
-    pair = ("Weather forecasts are cached hourly by the edge proxy.", "The weather forecast cache gets refreshed.")
-    assert local.compare([pair])[0].relation == "different"
-    assert loads
+    pair = ("Lock the mutex before touching the shared map.", "Access to the shared map requires holding the mutex.")
+    assert (judge(*pair).relation, local.compare([pair])[0].relation) == ("different", "same")
 
 
 PIECES = """use never not no before after , . ; ` `a` `` 3 1.2.3 days the if without instead over prefer and only first

@@ -12,7 +12,7 @@ from tests.support.model import model_cache
 
 AGREES, DISAGREES = Odds(0.99, 0.0), Odds(0.0, 0.99)
 REWORDED = ("Consumers must tolerate duplicate messages.", "A message may arrive twice, and consumers have to cope.")
-OPPOSED = ("Training jobs use spot instances.", "Run training jobs on reserved instances only.")
+OPPOSED = ("Training jobs use spot instances.", "Run training jobs on on-demand instances only.")
 
 
 def verdict(pair, *odds):
