@@ -102,21 +102,37 @@ def group(curator: LocalCurator, memories: list[tuple[int, str]]) -> None:
 
 
 def measure_scaling(report: Report, count: int, with_model: bool) -> None:
-    rows, seconds = [], []
+    rows, seconds, work = [], [], []
     for size in (count // 10, count):
         progress(f"Grouping {size:,} memories...")
         memories = Writer().memories(size)
         with workspace(with_model) as (curator, judge):
-            start = time.perf_counter()
+            start, cpu = time.perf_counter(), time.process_time()
             group(curator, memories)
             seconds.append(time.perf_counter() - start)
+            work.append(time.process_time() - cpu)
             total = curator.list_memories(MemoryQuery(limit=0)).total
             stored = sum(path.stat().st_size for path in locate_home().glob("store.db*"))
         growth = seconds[-1] / seconds[0]
+        in_cpu = (f"{work[-1]:.1f}", f"{work[-1] / work[0]:.1f}")
         verdict = report.target(f"{MOST_GROWTH}×", growth <= MOST_GROWTH) if size == count else ""
         counts = (f"{number:,}" for number in (size, len(set(memories)), total, len(judge.asked), stored // 10**6))
-        rows.append((*counts, f"{seconds[-1]:.1f}", f"{growth:.1f}", verdict))
-    report.table(("Memories", "Distinct", "Groups", "Pairs judged", "Store, MB", "Seconds", "Growth", "Target"), rows)
+        rows.append((*counts, *in_cpu, f"{seconds[-1]:.1f}", f"{growth:.1f}", verdict))
+    report.table(
+        (
+            "Memories",
+            "Distinct",
+            "Groups",
+            "Pairs judged",
+            "Store, MB",
+            "CPU, s",
+            "CPU growth",
+            "Seconds",
+            "Growth",
+            "Target",
+        ),
+        rows,
+    )
 
 
 def measure_candidates(report: Report, others: int) -> None:

@@ -7,7 +7,7 @@ from typing import Self
 
 from oxagen_curator import catalogue, published, workspace
 from oxagen_curator.context import Context
-from oxagen_curator.grouping.backlog import compare_after_sync
+from oxagen_curator.grouping.backlog import compare_after_sync, work_off
 from oxagen_curator.memories import detail, ingest, listing
 from oxagen_curator.store.database import Database
 from oxagen_steering.home import make_private_folder
@@ -28,7 +28,7 @@ from oxagen_steering.messages.proposals import (
     PullRequestDetail,
     PullRequestSummary,
 )
-from oxagen_steering.messages.uploads import Receipt, Upload
+from oxagen_steering.messages.uploads import Backlog, Receipt, Upload
 from oxagen_steering.messages.workspace import (
     MergedRecords,
     PublishedRecord,
@@ -63,6 +63,9 @@ class LocalCurator:
 
     def upload_memories(self, upload: Upload) -> Receipt:
         return ingest.ingest(self.context, upload)
+
+    def compare_memories(self) -> Backlog:
+        return work_off(self.context)
 
     def list_memories(self, query: MemoryQuery) -> MemoryPage:
         return listing.list_memories(self.context, query)

@@ -31,8 +31,13 @@ class Embedder:
             from tokenizers import Tokenizer
 
             tokenizer = Tokenizer.from_file(str(files.tokenizer))
-            tokenizer.padding = tokenizer.truncation = None
-            self._tokenizer = tokenizer.compile()
+            if hasattr(tokenizer, "compile"):
+                tokenizer.padding = tokenizer.truncation = None
+                tokenizer = tokenizer.compile()
+            else:  # Before 1.0, which transformers does not accept yet.
+                tokenizer.no_padding()
+                tokenizer.no_truncation()
+            self._tokenizer = tokenizer
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = 1
             options.log_severity_level = 4

@@ -19,7 +19,7 @@ from oxagen_steering.messages.proposals import (
     PullRequestDetail,
     PullRequestSummary,
 )
-from oxagen_steering.messages.uploads import Receipt, Upload
+from oxagen_steering.messages.uploads import Backlog, Receipt, Upload
 from oxagen_steering.messages.workspace import (
     MergedRecords,
     PublishedRecord,
@@ -41,6 +41,9 @@ class Curator(Protocol):
     def report_status(self) -> WorkspaceStatus: ...
 
     def upload_memories(self, upload: Upload) -> Receipt: ...
+
+    def compare_memories(self) -> Backlog:
+        """A few seconds of the grouping that large uploads leave undone. Call it until nothing is left."""
 
     def list_memories(self, query: MemoryQuery) -> MemoryPage: ...
 

@@ -41,9 +41,9 @@ def find_model(home: Path, name: str) -> ModelFiles | None:
     if not name:
         return None
     try:
-        if _is_folder(name):
+        if is_folder(name):
             return _files_in(home / os.path.expanduser(name))
-        cached = _cache_folder(home) / f"models--{name.replace('/', '--')}"
+        cached = cache_folder(home) / f"models--{name.replace('/', '--')}"
         return _files_in(cached / "snapshots" / (cached / "refs/main").read_text(encoding="ascii").strip())
     except (OSError, ValueError):
         return None
@@ -52,7 +52,7 @@ def find_model(home: Path, name: str) -> ModelFiles | None:
 def fetch_model(home: Path, name: str) -> ModelFiles:
     if reason := why_not_fetched(name):
         raise Unavailable(reason)
-    command = [sys.executable, "-P", "-m", __name__, name, str(_cache_folder(home))]
+    command = [sys.executable, "-P", "-m", __name__, name, str(cache_folder(home))]
     quiet = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_XET": "1"}
     # With its own HF_HOME, the client writes nothing outside the home folder.
     environment = {"HF_HOME": str(home / FOLDER), **os.environ, **quiet}
@@ -98,18 +98,18 @@ def why_not_fetched(name: str) -> str | None:
     """Why a missing model will not be downloaded, if it will not."""
     if not name:
         return "The setting recall.model is empty."
-    if _is_folder(name):
+    if is_folder(name):
         return f"The folder {name} does not hold {_TOKENIZER} and model.onnx."
     if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
         return f"The model {name} is not on this machine, and HF_HUB_OFFLINE is set."
     return None
 
 
-def _is_folder(name: str) -> bool:
+def is_folder(name: str) -> bool:
     return name.startswith((".", "~")) or os.path.isabs(name)
 
 
-def _cache_folder(home: Path) -> Path:
+def cache_folder(home: Path) -> Path:
     if chosen := os.environ.get("HF_HUB_CACHE"):
         return Path(chosen).expanduser()
     return Path(os.environ.get("HF_HOME") or home / FOLDER).expanduser() / "hub"

@@ -170,6 +170,8 @@ def test_later_calls_finish_what_one_had_no_time_for(team):
         upload(team, *TEXTS)
     assert [row.statement for row in team.rows() if not row.compared] == [TEXTS[-1]]
     team.upload()
+    assert not all(row.compared for row in team.rows())
+    assert team.curator.compare_memories().left == 0
     assert [row.compared for row in team.rows()] == [True] * 8
 
 
@@ -194,14 +196,14 @@ def test_another_process_may_write_while_the_judge_works(team):
 
 @needs_fork
 @pytest.mark.parametrize("step", [1, 2])
-def test_a_kill_while_grouping_is_made_good_by_the_next_upload(team, step):
+def test_a_kill_while_grouping_is_made_good_later(team, step):
     def collect():
         team.curator = open_curator(team.home, "Dana")
         upload(team, LINT, *TEXTS, REWORDED)
 
     team.close()
     assert killed_at(step, collect)
-    team.upload()
+    team.curator.compare_memories()
     assert {LINT, REWORDED} in groups(team)
     assert set().union(*groups(team)) == {LINT, REWORDED, *TEXTS}
 

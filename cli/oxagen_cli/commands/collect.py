@@ -1,6 +1,7 @@
 from oxagen_cli import terminal, wording
 from oxagen_cli.options import Json
-from oxagen_cli.wiring import open_session
+from oxagen_cli.progress import working
+from oxagen_cli.wiring import Session, open_session
 
 
 def collect(as_json: Json = False) -> None:
@@ -10,6 +11,8 @@ def collect(as_json: Json = False) -> None:
     """
     with open_session() as session:
         report = session.collect()
+        if not report.paused:
+            _finish_grouping(session)
     terminal.warn_of("Skipped", report.problems)
     if as_json:
         terminal.print_json(report)
@@ -30,3 +33,11 @@ def collect(as_json: Json = False) -> None:
         terminal.say(f"    {folder.message}", "dim")
     if report.seen:
         terminal.suggest("To see them: `oxagen memory list`")
+
+
+def _finish_grouping(session: Session) -> None:
+    with working("Grouping") as progress:
+        while (backlog := session.curator.compare_memories()).left and not backlog.problem:
+            progress(f"Grouping, {backlog.left:,} to go", 0, 0)
+    if backlog.problem:
+        terminal.warn(f"Grouping stopped: {backlog.problem}")

@@ -7,7 +7,7 @@ read, so a kill or a second worker costs at most one batch's work.
 import time
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, exists, false, select, true, update
+from sqlalchemy import Connection, exists, false, func, select, true, update
 
 from oxagen_curator.context import Context
 from oxagen_curator.grouping.statements import current_round, next_round
@@ -16,12 +16,14 @@ from oxagen_curator.store.database import AnyRow
 from oxagen_curator.store.schema import memories, statements
 from oxagen_steering.errors import OxagenError
 from oxagen_steering.messages.base import Problem
+from oxagen_steering.messages.uploads import Backlog
 from oxagen_steering.messages.workspace import SyncReport
 
 _FIRST_BATCH = 8
 _LARGEST_BATCH = 256
 _BATCH_SECONDS = 1.5
 _SYNC_SECONDS = 20
+_STEP_SECONDS = 5
 
 
 @dataclass
@@ -49,6 +51,16 @@ def compare_pending(context: Context, seconds: float) -> Progress:
         size = min(size * 2, _LARGEST_BATCH) if now - started < _BATCH_SECONDS else max(size // 2, _FIRST_BATCH)
     progress.finished = True
     return progress
+
+
+def work_off(context: Context) -> Backlog:
+    progress = compare_pending(context, _STEP_SECONDS)
+    pending = select(func.count()).where(
+        statements.c.workspace_id == context.workspace_id, statements.c.compared == false()
+    )
+    with context.database.read() as connection:
+        left = 0 if progress.finished else connection.execute(pending).scalar_one()
+    return Backlog(left=left, problem=progress.problem)
 
 
 def compare_after_sync(context: Context, report: SyncReport) -> SyncReport:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from oxagen_curator.context import Context
+from oxagen_curator.grouping.backlog import work_off
 from oxagen_curator.importing.memories import remove_unproposed, store_imported
 from oxagen_curator.importing.preview import TOO_MANY, plan_import
 from oxagen_curator.proposals.desk import Desk, open_desk
@@ -22,7 +23,9 @@ PURPOSE = "import"
 
 def commit_import(context: Context, request: ImportRequest) -> ImportReport:
     with open_desk(context) as desk:
-        return on_current_state(desk, lambda: _attempt(desk, request))
+        report = on_current_state(desk, lambda: _attempt(desk, request))
+    work_off(context)
+    return report
 
 
 def _attempt(desk: Desk, request: ImportRequest) -> ImportReport:

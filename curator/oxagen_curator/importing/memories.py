@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, delete, exists, update
 
 from oxagen_curator.context import Context
+from oxagen_curator.grouping.statements import release_statements
 from oxagen_curator.memories.ingest import note_host
 from oxagen_curator.memories.notes import host_digest, memories_by_key, store_notes
 from oxagen_curator.memories.ranking import rerank
@@ -57,4 +58,6 @@ def remove_unproposed(context: Context, connection: Connection) -> None:
         .filter_by(workspace_id=context.workspace_id, state="in_pr")
         .where(memories.c.imported_by.is_not(None), ~cited)
     )
-    rerank(connection, context.workspace_id, connection.scalars(stranded.returning(memories.c.group_id)).all())
+    removed = connection.execute(stranded.returning(memories.c.group_id, memories.c.statement_id)).all()
+    rerank(connection, context.workspace_id, [row.group_id for row in removed])
+    release_statements(context, connection, [row.statement_id for row in removed])

@@ -17,7 +17,7 @@ from oxagen_steering.messages.base import Problem
 from oxagen_steering.messages.uploads import Host, Note, Receipt, Signal, Upload
 from oxagen_steering.messages.workspace import Workspace
 
-# An upload gets the time that its own texts usually need. What is left over goes to later uploads and syncs.
+# An upload gets the time that its own texts usually need.
 _LEAST_SECONDS = 2
 _SECONDS_PER_TEXT = 0.02
 _MOST_SECONDS = 30
@@ -25,7 +25,9 @@ _MOST_SECONDS = 30
 
 def ingest(context: Context, upload: Upload) -> Receipt:
     receipt = _store(context, upload)
-    compare_pending(context, min(_LEAST_SECONDS + _SECONDS_PER_TEXT * (receipt.added + receipt.edited), _MOST_SECONDS))
+    # An upload with no new text does not pay for a backlog. `compare_memories` works that off.
+    if texts := receipt.added + receipt.edited:
+        compare_pending(context, min(_LEAST_SECONDS + _SECONDS_PER_TEXT * texts, _MOST_SECONDS))
     return receipt
 
 

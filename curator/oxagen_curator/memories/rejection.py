@@ -20,4 +20,6 @@ def rejection_of(context: Context, connection: Connection, memory: AnyRow) -> Re
     if connection.execute(query.limit(1)).first() is None:
         return None
     row = connection.execute(query.where(visible(context, connection)).limit(1)).first()
-    return row and Rejection(memory=row.memory_id, cause=row.cause, at=row.at, by=row.person, statement=row.statement)
+    if row is None:
+        return None
+    return Rejection(memory=row.memory_id, cause=row.cause, at=row.at, by=row.person, statement=row.statement)

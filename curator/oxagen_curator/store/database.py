@@ -18,6 +18,7 @@ from oxagen_steering.errors import Unavailable
 LATEST_MIGRATION = "0001"
 _BUSY_SECONDS = 60
 _BATCH = 500
+_CACHE_KIB = 16_000
 
 T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
@@ -73,6 +74,7 @@ class Database:
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # We say BEGIN ourselves, which also makes migrations atomic.
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
 
 
 def _migration_of(connection: Connection) -> str | None:

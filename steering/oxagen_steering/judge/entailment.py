@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oxagen_steering.errors import Unavailable
-from oxagen_steering.models import FOLDER, _cache_folder, _is_folder, why_not_fetched
+from oxagen_steering.models import FOLDER, cache_folder, is_folder, why_not_fetched
 
 _LIBRARIES = ("torch", "transformers")
 _FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
@@ -34,7 +34,7 @@ def locate(home: Path, name: str, *, download: bool) -> Path:
         raise Unavailable("The nli judge is not installed.", "Install it with `pip install 'oxagen-memory[nli]'`.")
     if not name:
         raise Unavailable("The setting judge.model is empty.", _NAME_A_FOLDER)
-    if _is_folder(name):
+    if is_folder(name):
         if not _is_complete(folder := home / os.path.expanduser(name)):
             raise Unavailable(f"The folder {name} does not hold {', '.join(_FILES)}.", _NAME_A_FOLDER)
         return folder
@@ -52,7 +52,7 @@ def _is_complete(folder: Path) -> bool:
 
 
 def _cached(home: Path, name: str) -> Path | None:
-    cached = _cache_folder(home) / f"models--{name.replace('/', '--')}"
+    cached = cache_folder(home) / f"models--{name.replace('/', '--')}"
     try:
         folder = cached / "snapshots" / (cached / "refs/main").read_text(encoding="ascii").strip()
     except (OSError, ValueError):
@@ -69,7 +69,7 @@ def _download(home: Path, name: str) -> Path:
     try:
         # Unlike a download, this is not retried, so being offline costs seconds.
         get_hf_file_metadata(hf_hub_url(name, _FILES[0]), timeout=_ANSWER_SECONDS)
-        paths = [hf_hub_download(name, file, cache_dir=_cache_folder(home)) for file in _FILES]
+        paths = [hf_hub_download(name, file, cache_dir=cache_folder(home)) for file in _FILES]
     except Exception as error:  # The client passes on the errors of its HTTP library.
         cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise Unavailable(f"The model {name} could not be downloaded: {cause}.", _NAME_A_FOLDER) from error

@@ -73,3 +73,10 @@ class Receipt(Message):
     retired: int = 0
     uses: int = 0
     refused: tuple[Problem, ...] = ()
+
+
+class Backlog(Message):
+    left: int
+    """Statements that still wait to be compared with the others."""
+    problem: str | None = None
+    """Why comparing has stopped for now."""

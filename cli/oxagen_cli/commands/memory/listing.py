@@ -86,7 +86,7 @@ def print_page(page: MemoryPage, offset: int) -> None:
         more = f" For more, add --offset {end}." if end < page.total else ""
         terminal.say(f"Rows {offset + 1:,} to {end:,} of {page.total:,}.{more}")
     if not all(row.compared for row in page.rows):
-        terminal.say("Some of these are not yet compared with the rest; `oxagen sync` goes on with that.")
+        terminal.say("Some of these are not yet compared with the rest; `oxagen collect` finishes that.")
     terminal.say("Next: `oxagen memory show ID`, then `promote ID` or `dismiss ID`.", "dim")
 
 
