@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,7 @@ class Embedder:
             import onnxruntime  # type: ignore[import-untyped]
             from tokenizers import Tokenizer
 
-            tokenizer = Tokenizer.from_file(str(files.tokenizer))
+            tokenizer: Any = Tokenizer.from_file(str(files.tokenizer))
             if hasattr(tokenizer, "compile"):
                 tokenizer.padding = tokenizer.truncation = None
                 tokenizer = tokenizer.compile()

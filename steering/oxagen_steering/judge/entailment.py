@@ -31,7 +31,7 @@ def is_installed() -> bool:
 def locate(home: Path, name: str, *, download: bool) -> Path:
     """The folder with the model's files. `name` is a folder or a name on the hub."""
     if not is_installed():
-        raise Unavailable("The nli judge is not installed.", "Install it with `pip install 'oxagen-memory[nli]'`.")
+        raise Unavailable("The nli judge is not installed.", "In Oxagen's checkout, run `pip install '.[nli]'`.")
     if not name:
         raise Unavailable("The setting judge.model is empty.", _NAME_A_FOLDER)
     if is_folder(name):
