@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from oxagen_curator.forge.git import Repository, Result, sentence
@@ -16,6 +16,7 @@ from oxagen_steering.files import write_atomically
 _HEADS = "refs/heads/"
 _READY_FILE = "oxagen-ready"
 _DEFAULT_BRANCH_FILE = "oxagen-default-branch"
+_ANSWERS_KEPT = 16
 _FALLBACK_EMAIL = "oxagen@localhost"
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _BAD_BRANCH = re.compile(r"^[-./]|[\0- \x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]$|^$")
@@ -52,6 +53,8 @@ class Clone:
         self.remote = Remote(remote, login)
         self._mirrored = (_HEADS, *mirror)
         self._refs: dict[str, str] | None = None
+        # What git says about commits that it has cannot change, and one operation asks the same many times.
+        self._about_commits = lru_cache(maxsize=_ANSWERS_KEPT)(lambda *arguments: self.git.run(*arguments))
 
     @cached_property
     def git(self) -> Repository:
@@ -113,7 +116,7 @@ class Clone:
 
     def files(self, commit: str) -> dict[str, Blob]:
         """The regular files under `steering/`. A symlink or a submodule could point anywhere."""
-        listing = self.git.run("ls-tree", "-r", "-l", "-z", _sha(commit), "--", "steering/")
+        listing = self._about_commits("ls-tree", "-r", "-l", "-z", _sha(commit), "--", "steering/")
         files = {}
         for entry in filter(None, listing.split("\0")):
             details, _, path = entry.partition("\t")
@@ -131,11 +134,13 @@ class Clone:
 
     def merge_base(self, one: str, other: str) -> str:
         """The empty tree, where the two share no history."""
-        result = self.git.attempt("merge-base", _sha(one), _sha(other))
-        return result.text or self.git.run("mktree")
+        try:
+            return one if one == other else self._about_commits("merge-base", _sha(one), _sha(other))
+        except Unavailable:
+            return self.git.run("mktree")
 
     def diff(self, before: str, after: str) -> dict[str, Change]:
-        fields = self.git.run("diff-tree", "-r", "-z", "--no-renames", _sha(before), _sha(after)).split("\0")
+        fields = self._about_commits("diff-tree", "-r", "-z", "--no-renames", _sha(before), _sha(after)).split("\0")
         changes = {}
         for details, path in zip(fields[0::2], fields[1::2], strict=False):
             *_, sha, status = details.split()

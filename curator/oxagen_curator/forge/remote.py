@@ -81,6 +81,9 @@ class Remote:
 
 def _default_of_folder(folder: Path, branches: Collection[str], previous: str | None) -> str:
     """In a checkout, HEAD is only what its owner is looking at, and that may be a proposal nobody has merged."""
+    others = [name for name in branches if not name.startswith(_PROPOSAL_PREFIXES)]
+    if len(others) == 1:
+        return others[0]
     repository = Repository(folder)
     head = repository.attempt("symbolic-ref", "HEAD").text.removeprefix("refs/heads/")
     if not branches:
@@ -91,12 +94,9 @@ def _default_of_folder(folder: Path, branches: Collection[str], previous: str | 
     else:
         upstream = repository.attempt("symbolic-ref", "refs/remotes/origin/HEAD").text
         candidates = [chosen, upstream.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS, previous or "", head]
-    others = [name for name in branches if not name.startswith(_PROPOSAL_PREFIXES)]
     for name in candidates:
         if name in others:
             return name
-    if len(others) == 1:
-        return others[0]
     raise Refused(
         f"It is not clear which branch of {folder} is the default.",
         "Run `git config oxagen.defaultBranch NAME` in that repository.",
