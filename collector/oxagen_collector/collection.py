@@ -11,6 +11,7 @@ from oxagen_collector.ledger import KnownNote, Ledger, UnsentTouch
 from oxagen_collector.note_keys import assign_keys
 from oxagen_collector.pauses import Pauses
 from oxagen_collector.report import CollectReport
+from oxagen_collector.watches import Watch
 from oxagen_steering.errors import BadInput
 from oxagen_steering.interface import Curator
 from oxagen_steering.messages.base import Problem
@@ -30,6 +31,7 @@ class Collection:
         self._scanned: dict[str, bool] = {}
         """Each collected source, and whether its scan was complete and free of errors."""
         self._withheld: set[str] = set()
+        self.watches: list[Watch] = []
 
     def run(self, harnesses: Iterable[HarnessFactory]) -> CollectReport:
         self._ledger.deliver_to(self._workspace.id)
@@ -57,6 +59,7 @@ class Collection:
     def _collect_from(self, harness: Harness) -> None:
         harness.read_runs(self._progress)
         sources = harness.find_sources()
+        self.watches += harness.watch()
         self._ledger.commit()
         changed: list[tuple[Source, str, str]] = []
         for source in sources:
@@ -88,8 +91,13 @@ class Collection:
 
     def _collect_item(self, harness: Harness, source: Source, path: str, stamp: str) -> None:
         drafts = harness.read_item(path)
-        owners = self._authors(source, path, drafts) if source.pooled else source.owners
-        if drafts and (reason := why_private(owners, self._workspace)):
+        if placed := any(draft.place for draft in drafts):
+            drafts = [draft for draft in drafts if self._admits(source, draft)]
+            if not drafts:
+                self._withheld.add(path)
+                return
+        owners = self._authors(source, path, drafts) if source.pooled and not placed else source.owners
+        if drafts and not placed and (reason := why_private(owners, self._workspace)):
             self._withheld.add(path)
             self._left_out.append(Problem(subject=path, message=f"Every project shares its folder. {reason}"))
             return
@@ -106,10 +114,17 @@ class Collection:
             note = _note(key, draft, harness, source._replace(owners=owners), path)
             fingerprint = digest(note.model_dump_json(exclude={"written_at"}))
             inline_text = draft.statement if draft.inline else ""
-            kept.append(KnownNote(key, inline_text and digest(inline_text), fingerprint, inline_text))
+            kept.append(KnownNote(key, draft.entry, fingerprint, inline_text))
             if sent.get(key) != fingerprint:
                 notes.append(note)
         self._delivery.add_item(source.path, path, stamp, notes, kept)
+
+    def _admits(self, source: Source, draft: Draft) -> bool:
+        if reason := why_private([draft.place] if draft.place else source.owners, self._workspace):
+            problem = Problem(subject=source.path, message=f"Some of its memories stay private. {reason}")
+            if problem not in self._left_out:
+                self._left_out.append(problem)
+        return not reason
 
     def _concealed(self, path: str, drafts: Sequence[Draft], known: Sequence[KnownNote]) -> set[str]:
         if not self._pauses:
@@ -134,11 +149,11 @@ def _scope(owners: Sequence[Place]) -> tuple[tuple[str, ...], bool]:
 
 
 def _note(key: str, draft: Draft, harness: Harness, source: Source, path: str) -> Note:
-    repositories, personal = _scope(source.owners)
+    repositories, personal = _scope([draft.place] if draft.place else source.owners)
     return Note(
         key=key,
         source=source.path,
-        path=path,
+        path=draft.path or path,
         harness=harness.name,
         statement=draft.statement,
         written_at=draft.written_at,
@@ -150,6 +165,8 @@ def _note(key: str, draft: Draft, harness: Harness, source: Source, path: str) -
         personal=personal,
         origin_run=draft.origin_run,
         has_signal=harness.has_signal,
+        harness_count=draft.harness_count,
+        harness_used_at=draft.harness_used_at,
     )
 
 

@@ -154,13 +154,23 @@ class Ledger:
         query = "SELECT event, item, entry, how, run, at FROM touches WHERE item = ? AND how = 'write'"
         return [Touch(*row) for row in self._run(query, (_comparable(path),))]
 
+    def citing_replies(self, path: str) -> int:
+        query = "SELECT count(DISTINCT event) FROM touches WHERE item = ? AND how = 'citation'"
+        return int(self._run(query, (_comparable(path),)).fetchone()[0])
+
     def unsent_touches(self, after_row: int, limit: int) -> list[UnsentTouch]:
         """Those of delivered notes. The others wait until their note is delivered."""
         query = """
             SELECT touches.rowid, key, source, path, run, how, at FROM touches CROSS JOIN notes USING (item, entry)
-            WHERE sent = 0 AND touches.rowid > ? AND fingerprint != '' ORDER BY touches.rowid LIMIT ?
+            WHERE sent = 0 AND touches.rowid > ? AND fingerprint != '' ORDER BY touches.rowid
         """
-        return [UnsentTouch(*row) for row in self._run(query, (after_row, limit))]
+        found: list[UnsentTouch] = []
+        for row in self._run(query, (after_row,)):
+            # One touch can reach several notes, and is marked as sent for all of them at once.
+            if len(found) >= limit and row[0] != found[-1].row:
+                break
+            found.append(UnsentTouch(*row))
+        return found
 
     def mark_sent(self, touches: Iterable[UnsentTouch]) -> None:
         self._run_many("UPDATE touches SET sent = 1 WHERE rowid = ?", [(touch.row,) for touch in touches])

@@ -26,7 +26,11 @@ def assign_keys(path: str, drafts: Sequence[Draft], known: Sequence[KnownNote]) 
             # An edited note may still hold the key of its first wording.
             while keys[text] in taken:
                 keys[text] = digest(keys[text])
-    return [keys[draft.statement] if draft.inline else digest(path) for draft in drafts]
+    return [keys[draft.statement] if draft.inline else _fixed_key(path, draft) for draft in drafts]
+
+
+def _fixed_key(path: str, draft: Draft) -> str:
+    return digest(path) if draft.key is None else digest(path, "row", draft.key)
 
 
 def _likely_edits(new: list[str], old: list[str]) -> list[tuple[str, str]]:

@@ -1,13 +1,14 @@
 """What collecting needs from a harness. A harness only reads; scope, keys and delivery are decided elsewhere."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from oxagen_collector.checkouts import Place, Places
 from oxagen_collector.ledger import Ledger
+from oxagen_collector.watches import Watch as Watch
 from oxagen_steering.messages.base import Problem
 
 Progress = Callable[[str, int, int], None]
@@ -43,6 +44,22 @@ class Draft(NamedTuple):
     origin_run: str | None = None
     inline: bool = False
     """One of several notes in its item, with nothing but its text to know it by."""
+    key: str | None = None
+    """A row's id, which tells it from the item's other notes through any edit. Touches name it as their entry."""
+    shares_touches: bool = False
+    """Runs can only point at the whole item, so a touch of that is a touch of this note."""
+    place: Place | None = None
+    """Where it belongs, in a pooled source that says so."""
+    path: str | None = None
+    """Where a person would look for it, if the item is not a file."""
+    harness_count: int = 0
+    """The uses that the harness has counted and no known run explains."""
+    harness_used_at: datetime | None = None
+
+    @property
+    def entry(self) -> str:
+        """What a touch of its item has to name to reach this note."""
+        return "" if self.shares_touches else self.key or (digest(self.statement) if self.inline else "")
 
 
 class Harness(Protocol):
@@ -53,6 +70,9 @@ class Harness(Protocol):
         """Add to the ledger what runs have done since the last pass."""
 
     def find_sources(self) -> list[Source]: ...
+
+    def watch(self) -> Iterable[Watch]:
+        """Folders with memories or transcripts, asked for after `find_sources`. They need not exist yet."""
 
     def list_items(self, source: Source) -> Listing:
         """Cheap enough to call on every pass."""

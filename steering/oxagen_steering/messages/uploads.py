@@ -1,7 +1,9 @@
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from oxagen_steering.messages.base import Message, Problem, Repository, Text
 from oxagen_steering.vocabulary import Contact
+
+MOST_COUNTED = 1_000_000
 
 
 class Host(Message):
@@ -30,6 +32,10 @@ class Note(Message):
     origin_run: Text | None = None
     has_signal: bool = True
     """Whether this harness reports uses at all."""
+    harness_count: int = Field(default=0, ge=0, le=MOST_COUNTED)
+    """Uses that the harness counted and no known run explains. It replaces the last figure, and may be lower."""
+    harness_used_at: AwareDatetime | None = None
+    """When the last of those was."""
 
 
 class Signal(Message):
