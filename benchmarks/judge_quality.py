@@ -14,7 +14,7 @@ from benchmarks.scratch import TOOLS, output_of, scratch_home
 from oxagen_steering.models import fetch_model, find_model
 from oxagen_steering.settings import RecallSettings
 
-PAIR_SETS = ("pairs", "pairs-second", "pairs-third")
+PAIR_SETS = ("pairs", "pairs-second", "pairs-third", "pairs-fourth")
 # The least precision and recall for `same`, then for `conflict`.
 TARGETS = {"local": ((0.90, 0.30), (0.75, 0.45)), "nli": ((0.92, 0.65), (0.80, 0.75))}
 MOST_CONFLICTS_MERGED = 1
