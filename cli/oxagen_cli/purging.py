@@ -40,6 +40,8 @@ _PATTERNS = (
     "last-collection.json",
     "ledger.sqlite",
     "ledger.sqlite-*",
+    "ledger.damaged",
+    "watched.json",
     "oxagen-hook.sh",
     "oxagen-mcp.*",
     "workspace-changed",

@@ -50,7 +50,7 @@ class Session:
         report = None if (self.home / _WORKSPACE_CHANGED).exists() else last_report(self.home)
         # A report from the future means that the clock was set back.
         if report and 0 <= (datetime.now(UTC) - report.at).total_seconds() < self.settings.collect.fresh_seconds:
-            return report
+            return report.model_copy(update={"new_problems": ()})
         return self.collect()
 
     def configure(self, change: WorkspaceChange) -> Workspace:

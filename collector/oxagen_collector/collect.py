@@ -4,12 +4,13 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from oxagen_collector.report import CollectReport, last_report, save_report
+from oxagen_collector.report import CollectReport, last_report, mark_new_problems, save_report
+from oxagen_collector.watches import Watch, save_watches, watched_paths
 from oxagen_steering.errors import Unavailable
 from oxagen_steering.home import make_private_folder
 from oxagen_steering.interface import Curator
 
-__all__ = ["CollectReport", "collect", "last_report"]
+__all__ = ["CollectReport", "Watch", "collect", "last_report", "watched_paths"]
 
 _LOCK_SECONDS = 120
 
@@ -34,6 +35,8 @@ def collect(home: Path, curator: Curator, progress: Callable[[str, int, int], No
             collection = Collection(ledger, curator, host, Pauses(home), progress or (lambda label, done, total: None))
             report = collection.run(HARNESSES.values())
             send_servings(home, curator, host)
+            save_watches(home, collection.watches)
+            report = mark_new_problems(report, last_report(home))
             save_report(home, report)
             return report
     except Timeout as error:

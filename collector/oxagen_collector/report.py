@@ -22,8 +22,19 @@ class CollectReport(Message):
     retired: int = 0
     uses: int = 0
     problems: tuple[Problem, ...] = ()
+    new_problems: tuple[Problem, ...] = ()
+    """Those of `problems` that the pass before did not report."""
+    outbox: int = 0
+    """Notes and uses that were collected and wait to be uploaded."""
+    unreachable: str | None = None
+    """Why the curator could not be reached, if it could not."""
     left_out: tuple[Problem, ...] = ()
     """Folders that stay private, and why."""
+
+
+def mark_new_problems(report: CollectReport, before: CollectReport | None) -> CollectReport:
+    known = set(before.problems if before else ())
+    return report.model_copy(update={"new_problems": tuple(each for each in report.problems if each not in known)})
 
 
 def save_report(home: Path, report: CollectReport) -> None:

@@ -54,7 +54,9 @@ def list_memories(
     with open_session() as session:
         if not no_collect:
             collection = session.collect_if_stale()
-            terminal.warn_of("Skipped", collection.problems)
+            terminal.warn_of("Skipped", collection.new_problems)
+            if lasting := len(collection.problems) - len(collection.new_problems):
+                terminal.warn(f"Still skipping {wording.count(lasting, 'item')}. `oxagen status` has the details.")
             if collection.paused:
                 terminal.warn("Amnesia is on, so nothing new was collected.")
         page = session.curator.list_memories(query)

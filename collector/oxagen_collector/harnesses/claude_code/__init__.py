@@ -1,11 +1,12 @@
 """Claude Code keeps memories as Markdown files, and what runs did with them in JSON Lines transcripts."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from oxagen_collector.checkouts import Places
 from oxagen_collector.harnesses.claude_code.layout import Layout
 from oxagen_collector.harnesses.claude_code.transcripts import Transcripts
-from oxagen_collector.harnesses.protocol import Draft, Listing, Progress, Source
+from oxagen_collector.harnesses.protocol import Draft, Listing, Progress, Source, Watch
 from oxagen_collector.ledger import Ledger
 from oxagen_collector.memory_folder import list_folder
 from oxagen_steering.messages.base import Problem
@@ -23,7 +24,10 @@ class ClaudeCode:
         self._transcripts.read_new(progress)
 
     def find_sources(self) -> list[Source]:
-        return self._layout.sources()
+        return self._layout.sources
+
+    def watch(self) -> Iterable[Watch]:
+        return self._layout.watches()
 
     def list_items(self, source: Source) -> Listing:
         return list_folder(source.path)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oxagen_collector.checkouts import Place, Places
 from oxagen_collector.harnesses.claude_code.slugs import DirectorySearch, slug, slugs
-from oxagen_collector.harnesses.protocol import Source
+from oxagen_collector.harnesses.protocol import Source, Watch
 from oxagen_collector.hook.checkout import find_checkout
 from oxagen_collector.memory_folder import INDEX_NAME, is_inside, unreadable
 from oxagen_steering.errors import BadInput
@@ -50,6 +50,15 @@ class Layout:
         self._places.locate(directory)
         self._launches[project_folder].add(directory)
 
+    def watches(self) -> Iterator[Watch]:
+        """A checkout needs no watch for its first memory folder: the run that makes one also writes a transcript."""
+        yield Watch(self._config, recursive=False)
+        for folder in (self._projects, os.path.join(self._config, "agent-memory"), *self.custom_folders):
+            yield Watch(folder, recursive=True)
+        for source in self.sources:
+            yield Watch(source.path, recursive=True)
+
+    @cached_property
     def sources(self) -> list[Source]:
         """A folder that is reached in several ways has the owners of them all."""
         found: dict[str, Source] = {}

@@ -22,8 +22,10 @@ _CITATION = re.compile(r'<cc-memory\s+filenames="([^"<>]*)"')
 _SEARCH_HIT = re.compile(r"^(.{1,1000}?\.md)[:-]", re.MULTILINE)
 _WARNING = re.compile(r"^> WARNING:.*", re.MULTILINE)
 _TELLING = (b'"tool_use"', b"<cc-memory", b'"AutoMem"', b'"relevant_memories"')
+_BOOKKEEPING = (b'{"type":"api-request', b'{"type":"call-started"')
 # An interrupted call never gets its result.
 _MOST_PENDING = 200
+_MOST_SOUGHT = 2
 
 
 def text_of(record: Record, field: str) -> str:
@@ -51,15 +53,23 @@ class RecordReader:
         self._real_folder = lru_cache(maxsize=256)(os.path.realpath)
         names = {os.path.basename(folder) for folder in layout.custom_folders}
         spellings = {json.dumps(name, ensure_ascii=escape)[1:-1] for name in names for escape in (True, False)}
-        self._needles = [b"memor", *(name.encode(errors="ignore") for name in spellings if "memor" not in name)]
+        self._needles = [b"memory", *(name.encode(errors="ignore") for name in spellings if "memory" not in name)]
+
+    def needles(self) -> list[bytes]:
+        """Every line that matters holds one of these."""
+        if len(self.pending) > _MOST_SOUGHT:
+            return [*self._needles, b'"tool_result"']
+        return [*self._needles, *map(str.encode, self.pending)] if self.pending else self._needles
 
     def may_matter(self, line: bytes) -> bool:
-        """A search of bytes, which spares nearly every line from being parsed."""
+        """Spares most lines that hold a needle from being parsed."""
+        if line.startswith(_BOOKKEEPING):
+            return False
         if self.pending and b'"tool_result"' in line and any(call.encode() in line for call in self.pending):
             return True
         for needle in self._needles:
             if needle in line:
-                return not line.startswith(b'{"type":"api-request') and any(mark in line for mark in _TELLING)
+                return any(mark in line for mark in _TELLING)
         return False
 
     def read(self, record: Record) -> Iterator[Touch]:

@@ -12,7 +12,7 @@ from oxagen_collector.harnesses.protocol import Progress
 from oxagen_collector.ledger import Bookmark, Ledger
 from oxagen_collector.line_reader import LineReader
 from oxagen_collector.memory_folder import stamp_of, unreadable
-from oxagen_steering.limits import MIB, TRANSCRIPT_LINE_BYTES, describe_size
+from oxagen_steering.limits import TRANSCRIPT_LINE_BYTES, describe_size
 from oxagen_steering.messages.base import Problem
 
 
@@ -104,9 +104,9 @@ class Transcripts:
             position.memory_folder = self._layout.memory_folder(transcript.project_folder, position.directory)
         reader = RecordReader(self._layout, position.memory_folder, position.pending)
         damaged = 0
-        with open(transcript.path, "rb", buffering=MIB) as file:
+        with open(transcript.path, "rb") as file:
             lines = LineReader(file, position.offset, position.checksum)
-            for line in filter(reader.may_matter, lines):
+            for line in filter(reader.may_matter, lines.containing(reader.needles)):
                 if (record := _parse(line)) is not None:
                     self._ledger.add_touches(list(reader.read(record)))
                 elif line.endswith(b"\n"):
