@@ -1,13 +1,18 @@
-"""Whether a collector is running here, as it says itself."""
+"""Whether a collector is running here, as it says itself, and the two things that it can be told."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from oxagen_collector.hook.client import call
-from oxagen_steering.messages.base import Message
+from oxagen_steering.errors import Unavailable
+from oxagen_steering.messages.base import Message, Text
 
+LOCK = "collector.lock"
+LOG = "collector.log"
 _PATIENCE_SECONDS = 2
+_STOP_SECONDS = 15
 
 
 class ServiceState(Message):
@@ -18,6 +23,15 @@ class ServiceState(Message):
     pid: int | None = None
     started_at: AwareDatetime | None = None
     model: str | None = None
+    watching: bool = False
+    """The system tells it of changes."""
+    why_polling: Text | None = None
+    """Why it has to look for changes itself."""
+    current: bool = False
+    """It is watching, and has delivered every change that it knows of."""
+    passes: int = 0
+    failing: dict[str, Text] = Field(default_factory=dict)
+    """The jobs whose last try failed, and why."""
 
 
 def service_state(home: Path) -> ServiceState:
@@ -26,3 +40,25 @@ def service_state(home: Path) -> ServiceState:
     except TimeoutError:
         return ServiceState(running=True)
     return ServiceState.model_validate_json(reply) if isinstance(reply, str) else ServiceState()
+
+
+def announce_new_workspace(home: Path) -> None:
+    """A collector that misses this learns of the change at its next rescan."""
+    with suppress(TimeoutError):
+        call(str(home), "refresh", None, _PATIENCE_SECONDS)
+
+
+def stop_service(home: Path) -> None:
+    """Returns once no collector is running."""
+    from filelock import FileLock, Timeout
+
+    if not (home / LOCK).exists():
+        return
+    lock = FileLock(home / LOCK, timeout=1)
+    # It is asked more than once, because one that is just starting has no socket yet.
+    for _ in range(_STOP_SECONDS):
+        with suppress(TimeoutError, Timeout):
+            call(str(home), "stop", None, 1)
+            with lock:
+                return
+    raise Unavailable("The collector did not stop.", "End the `oxagen collector run` process, and run this again.")
