@@ -1,85 +1,125 @@
-"""The steps of a pass: read runs, then send changed notes, their signals and, last, what is gone."""
+"""Reading every harness into the outbox, and deciding what may leave this host."""
 
-import os
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Set as AbstractSet
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import chain
 
 from oxagen_collector.checkouts import Place, Places, why_private
-from oxagen_collector.delivery import Delivery
+from oxagen_collector.delivery import describe
 from oxagen_collector.harnesses.protocol import Draft, Harness, HarnessFactory, Progress, Source, digest
-from oxagen_collector.ledger import KnownNote, Ledger, UnsentTouch
+from oxagen_collector.ledger import KnownNote, Ledger, LedgerFault, UnsentTouch
 from oxagen_collector.note_keys import assign_keys
+from oxagen_collector.outbox import Entry, Outbox, Parcel, takes_everything
 from oxagen_collector.pauses import Pauses
-from oxagen_collector.report import CollectReport
 from oxagen_collector.watches import Watch
-from oxagen_steering.errors import BadInput
-from oxagen_steering.interface import Curator
+from oxagen_steering.errors import OxagenError
 from oxagen_steering.messages.base import Problem
-from oxagen_steering.messages.uploads import Host, Note
+from oxagen_steering.messages.uploads import Note
+from oxagen_steering.messages.workspace import Workspace
+from oxagen_steering.sameness import fingerprint
+
+_ITEMS_A_COMMIT = 200
+_log = logging.getLogger(__name__)
 
 
 class Collection:
-    def __init__(self, ledger: Ledger, curator: Curator, host: Host, pauses: Pauses, progress: Progress) -> None:
-        self._pauses = pauses
+    def __init__(
+        self, ledger: Ledger, workspace: Workspace, pauses: Pauses, forgotten: AbstractSet[str], progress: Progress
+    ) -> None:
         self._ledger = ledger
+        self._outbox = Outbox(ledger)
+        self._workspace = workspace
+        self._pauses = pauses
+        self._forgotten = forgotten
         self._progress = progress
-        self._workspace = curator.describe_workspace()
         self._places = Places(ledger)
-        self._problems: list[Problem] = []
-        self._left_out: list[Problem] = []
-        self._delivery = Delivery(ledger, curator, host, self._problems)
-        self._scanned: dict[str, bool] = {}
-        """Each collected source, and whether its scan was complete and free of errors."""
+        self._pooled: set[str] = set()
         self._withheld: set[str] = set()
+        """The sources and items that stay private."""
+        self.scanned: dict[str, bool] = {}
+        """Each collected source, and whether its scan was complete and free of errors."""
+        self.problems: list[Problem] = []
+        self.left_out: list[Problem] = []
         self.watches: list[Watch] = []
 
-    def run(self, harnesses: Iterable[HarnessFactory]) -> CollectReport:
-        self._ledger.deliver_to(self._workspace.id)
-        for make_harness in harnesses:
-            self._collect_from(make_harness(self._ledger, self._places, self._problems))
-        self._delivery.send_notes()
-        self._delivery.send_signals(self._may_send)
-        keys = {source: self._ledger.keys(source) for source in self._scanned}
-        self._delivery.send_inventories({source: keys[source] for source, whole in self._scanned.items() if whole})
-        self._delivery.send_gone(s for s in self._ledger.inventories() if s not in self._scanned and _is_gone(s))
-        self._delivery.finish()
-        return CollectReport(
-            at=datetime.now(UTC),
-            paused=False,
-            seen=sum(map(len, keys.values())),
-            problems=tuple(dict.fromkeys(self._problems)),
-            left_out=tuple(self._left_out),
-            **self._delivery.totals,
-        )
+    def read(self, harnesses: Mapping[str, HarnessFactory]) -> None:
+        for name, make_harness in harnesses.items():
+            with self._contained(name):
+                self._collect_from(make_harness(self._ledger, self._places, self.problems))
+            self._ledger.commit()
 
-    def _may_send(self, touch: UnsentTouch) -> bool:
+    def screen_outbox(self, pauses: Pauses) -> None:
+        """Withdraw what could leave when it was queued, and no longer can."""
+        self._pauses = pauses
+        for entry in chain(self._outbox.entries(set_aside=False), self._outbox.entries(set_aside=True)):
+            private = not entry.parcel.belongs_in(self._workspace) or self._withheld & {entry.source, entry.path}
+            if private or self._is_forgotten(entry.parcel.note.statement) or self._is_paused(entry):
+                self._outbox.withdraw(entry)
+
+    def may_send(self, touch: UnsentTouch) -> bool:
+        # Nothing is left to say whose a deleted note in a shared folder was.
+        if touch.gone and touch.source in self._pooled:
+            return False
         paused = self._pauses and self._pauses.covers(touch.run, datetime.fromisoformat(touch.at))
-        return not paused and touch.source in self._scanned and touch.path not in self._withheld
+        return not paused and touch.source in self.scanned and touch.path not in self._withheld
+
+    def _is_forgotten(self, statement: str) -> bool:
+        return bool(self._forgotten) and fingerprint(statement) in self._forgotten
+
+    def _is_paused(self, entry: Entry) -> bool:
+        if not self._pauses:
+            return False
+        note = entry.parcel.note
+        if not entry.parcel.predates_pause and self._pauses.covers(note.origin_run, note.written_at):
+            return True
+        return self._pauses.was_written_unnoticed(entry.path, self._ledger.writes(entry.path))
+
+    @contextmanager
+    def _contained(self, subject: str, source: Source | None = None) -> Iterator[None]:
+        """A failure costs only its harness, source or item, and retires nothing."""
+        try:
+            yield
+        except LedgerFault:
+            raise
+        except Exception as error:
+            expected = isinstance(error, OxagenError)
+            if not expected:
+                _log.debug("Reading %s failed.", subject, exc_info=True)
+            message = str(error) if expected else f"Reading it stopped: {describe(error)} The rest was read."
+            self.problems.append(Problem(subject=subject, message=message))
+            if source and source.path in self.scanned:
+                self.scanned[source.path] = False
 
     def _collect_from(self, harness: Harness) -> None:
         harness.read_runs(self._progress)
         sources = harness.find_sources()
-        self.watches += harness.watch()
         self._ledger.commit()
         changed: list[tuple[Source, str, str]] = []
         for source in sources:
-            if not source.pooled and (reason := why_private(source.owners, self._workspace)):
-                if harness.list_items(source).stamps:
-                    self._left_out.append(Problem(subject=source.path, message=reason))
-            else:
-                changed += [(source, path, stamp) for path, stamp in self._changed_items(harness, source)]
+            with self._contained(source.path, source):
+                if not source.pooled and (reason := why_private(source.owners, self._workspace)):
+                    self._withheld.add(source.path)
+                    if harness.list_items(source).stamps:
+                        self.left_out.append(Problem(subject=source.path, message=reason))
+                else:
+                    changed += [(source, path, stamp) for path, stamp in self._changed_items(harness, source)]
         for done, (source, path, stamp) in enumerate(changed, 1):
-            try:
+            with self._contained(path, source):
                 self._collect_item(harness, source, path, stamp)
-            except BadInput as error:
-                self._problems.append(Problem(subject=path, message=str(error)))
-                self._scanned[source.path] = False
+            if done % _ITEMS_A_COMMIT == 0:
+                self._ledger.commit()
             self._progress("Reading memories", done, len(changed))
+        self.watches += harness.watch()
 
     def _changed_items(self, harness: Harness, source: Source) -> list[tuple[str, str]]:
         listing = harness.list_items(source)
-        self._problems += listing.problems
-        self._scanned[source.path] = listing.complete
+        self.problems += listing.problems
+        self.scanned[source.path] = listing.complete
+        if source.pooled:
+            self._pooled.add(source.path)
         delivered = self._ledger.stamps(source.path)
         if listing.complete:
             for path in delivered.keys() - listing.stamps.keys():
@@ -90,40 +130,53 @@ class Collection:
         return sorted((path, stamp) for path, stamp in stamps if not stamp or delivered.get(path) != stamp)
 
     def _collect_item(self, harness: Harness, source: Source, path: str, stamp: str) -> None:
-        drafts = harness.read_item(path)
+        drafts = [draft for draft in harness.read_item(path) if not self._is_forgotten(draft.statement)]
         if placed := any(draft.place for draft in drafts):
             drafts = [draft for draft in drafts if self._admits(source, draft)]
             if not drafts:
                 self._withheld.add(path)
                 return
-        owners = self._authors(source, path, drafts) if source.pooled and not placed else source.owners
+        owners, guessed = source.owners, False
+        if source.pooled and not placed:
+            owners = self._authors(path, drafts)
+            # If nothing says where it was written, only a local workspace that takes everything has it.
+            if guessed := not owners and takes_everything(self._workspace):
+                owners = source.owners or (self._places.home,)
         if drafts and not placed and (reason := why_private(owners, self._workspace)):
             self._withheld.add(path)
-            self._left_out.append(Problem(subject=path, message=f"Every project shares its folder. {reason}"))
+            self.left_out.append(Problem(subject=path, message=f"Every project shares its folder. {reason}"))
             return
+        self._queue_item(harness, source._replace(owners=owners), path, stamp, drafts, guessed=guessed)
+
+    def _queue_item(
+        self, harness: Harness, source: Source, path: str, stamp: str, drafts: Sequence[Draft], *, guessed: bool
+    ) -> None:
         known = self._ledger.notes(source.path, path)
         sent = {note.key: note.fingerprint for note in known}
         concealed = self._concealed(path, drafts, known)
-        notes: list[Note] = []
+        parcels: list[Parcel] = []
         kept: list[KnownNote] = []
         for key, draft in zip(assign_keys(path, drafts, known), drafts, strict=True):
             if draft.statement in concealed:
                 # The workspace keeps the text that it had before the pause.
                 kept += [earlier for earlier in known if earlier.key == key]
                 continue
-            note = _note(key, draft, harness, source._replace(owners=owners), path)
-            fingerprint = digest(note.model_dump_json(exclude={"written_at"}))
+            note = _note(key, draft, harness, source, path)
+            version = digest(note.model_dump_json(exclude={"written_at"}))
             inline_text = draft.statement if draft.inline else ""
-            kept.append(KnownNote(key, draft.entry, fingerprint, inline_text))
-            if sent.get(key) != fingerprint:
-                notes.append(note)
-        self._delivery.add_item(source.path, path, stamp, notes, kept)
+            kept.append(KnownNote(key, draft.entry, version, inline_text))
+            if sent.get(key) != version:
+                older = bool(self._pauses) and self._pauses.covers(draft.origin_run, draft.written_at)
+                parcels.append(Parcel(note=note, owner_guessed=guessed, predates_pause=older))
+        for parcel in parcels:
+            self._outbox.add(source.path, path, parcel)
+        self._ledger.keep_item(source.path, path, stamp, kept)
 
     def _admits(self, source: Source, draft: Draft) -> bool:
         if reason := why_private([draft.place] if draft.place else source.owners, self._workspace):
             problem = Problem(subject=source.path, message=f"Some of its memories stay private. {reason}")
-            if problem not in self._left_out:
-                self._left_out.append(problem)
+            if problem not in self.left_out:
+                self.left_out.append(problem)
         return not reason
 
     def _concealed(self, path: str, drafts: Sequence[Draft], known: Sequence[KnownNote]) -> set[str]:
@@ -133,14 +186,13 @@ class Collection:
         new = [draft for draft in drafts if draft.statement not in earlier]
         return self._pauses.conceal(path, new, self._ledger.writes(path))
 
-    def _authors(self, source: Source, path: str, drafts: Sequence[Draft]) -> tuple[Place, ...]:
-        """Where a pooled item was written. If that is unknown, only a local workspace that takes everything has it."""
+    def _authors(self, path: str, drafts: Sequence[Draft]) -> tuple[Place, ...]:
+        """Where a pooled item was written, if that is known."""
         origin = drafts[0].origin_run if drafts else None
         if origin and (first := self._places.of_run(origin)):
             writers = dict.fromkeys(write.run for write in self._ledger.writes(path))
             return (first, *filter(None, map(self._places.of_run, writers)))
-        takes_everything = not self._workspace.hosted and not self._workspace.repos
-        return (source.owners or (self._places.home,)) if takes_everything else ()
+        return ()
 
 
 def _scope(owners: Sequence[Place]) -> tuple[tuple[str, ...], bool]:
@@ -168,12 +220,3 @@ def _note(key: str, draft: Draft, harness: Harness, source: Source, path: str) -
         harness_count=draft.harness_count,
         harness_used_at=draft.harness_used_at,
     )
-
-
-def _is_gone(source: str) -> bool:
-    """Being unable to look is not the same as finding nothing."""
-    try:
-        os.stat(source)
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False

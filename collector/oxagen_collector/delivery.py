@@ -1,93 +1,89 @@
 """Uploading in batches. The ledger moves only once the curator has answered, so a pass can stop anywhere."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from itertools import groupby, islice
+from typing import Any, TypeVar
 
 from oxagen_collector.harnesses.protocol import digest
-from oxagen_collector.ledger import KnownNote, Ledger, UnsentTouch
+from oxagen_collector.ledger import Ledger, UnsentTouch
+from oxagen_collector.outbox import Entry, Outbox
+from oxagen_steering.errors import OxagenError, Unavailable
 from oxagen_steering.interface import Curator
 from oxagen_steering.limits import REQUEST_BODY_BYTES
 from oxagen_steering.messages.base import Problem, storable
-from oxagen_steering.messages.uploads import Host, Inventory, Note, Receipt, Signal, Upload
+from oxagen_steering.messages.uploads import Host, Inventory, Receipt, Serving, Signal, Upload
 
 _BATCH_BYTES = REQUEST_BODY_BYTES // 4
 _BATCH_SIGNALS = 5000
 _KEY_BYTES = 24
+_RETRIES_A_PASS = 20
 
-
-class _Item(NamedTuple):
-    source: str
-    path: str
-    stamp: str
-    notes: Sequence[KnownNote]
+Item = TypeVar("Item")
 
 
 class Delivery:
+    """Each method raises `Unavailable` if the curator cannot be reached."""
+
     def __init__(self, ledger: Ledger, curator: Curator, host: Host, problems: list[Problem]) -> None:
         self._ledger = ledger
+        self._outbox = Outbox(ledger)
         self._curator = curator
         self._host = host
         self._problems = problems
-        self._notes: list[Note] = []
-        self._sources: set[str] = set()
-        self._bytes = 0
-        self._items: list[_Item] = []
-        self._refused: set[str] = set()
         self._has_uploaded = False
         self.totals: Counter[str] = Counter()
 
-    def add_item(self, source: str, path: str, stamp: str, changed: Sequence[Note], kept: Sequence[KnownNote]) -> None:
-        for note in changed:
-            size = len(note.model_dump_json().encode())
-            if self._bytes + size > _BATCH_BYTES:
-                self.send_notes()
-            self._notes.append(note)
-            self._sources.add(source)
-            self._bytes += size
-        self._items.append(_Item(source, path, stamp, kept))
-
     def send_notes(self) -> None:
-        if self._notes:
-            # The workspace will hold notes that no inventory has covered, so the next one goes whatever it lists.
-            for source in self._sources:
-                self._ledger.keep_inventory(source, "")
-            receipt = self._upload(Upload(host=self._host, notes=tuple(self._notes)))
-            self._refused.update(problem.subject for problem in receipt.refused)
-        for item in self._items:
-            if storable(item.path) not in self._refused:
-                self._ledger.keep_item(*item)
-            else:
-                # Matching no stamp and no fingerprint, they are offered again. Their keys stay, so that none retires.
-                unsure = [note._replace(fingerprint="refused") for note in item.notes]
-                self._ledger.keep_item(item.source, item.path, "", unsure)
-        self._ledger.commit()
-        self._notes, self._sources, self._items, self._bytes = [], set(), [], 0
+        # Those that failed before go last and alone.
+        retries = [[entry] for entry in islice(self._outbox.entries(set_aside=True), _RETRIES_A_PASS)]
+        for batch in _batches(self._outbox.entries(set_aside=False), lambda entry: entry.size):
+            self._send_entries(batch)
+        for batch in retries:
+            self._send_entries(batch)
+
+    def _send_entries(self, batch: Sequence[Entry]) -> None:
+        # The workspace will hold notes that no inventory has covered, so the next one goes whatever it lists.
+        for source in {entry.source for entry in batch}:
+            self._ledger.keep_inventory(source, "")
+        for entries, outcome in self._send(batch, lambda part: {"notes": [entry.parcel.note for entry in part]}):
+            refused = {} if isinstance(outcome, str) else {each.subject: each.message for each in outcome.refused}
+            for entry in entries:
+                if reason := outcome if isinstance(outcome, str) else refused.get(entry.parcel.note.path):
+                    self._outbox.set_aside(entry, reason)
+                else:
+                    self._outbox.delivered(entry)
 
     def send_signals(self, allowed: Callable[[UnsentTouch], bool]) -> None:
         row = 0
         while touches := self._ledger.unsent_touches(row, _BATCH_SIGNALS):
             row = touches[-1].row
-            if touches := [t for t in touches if allowed(t) and storable(t.path) not in self._refused]:
-                latest = {(t.key, t.run, t.how): t.at for t in sorted(touches, key=lambda touch: touch.at)}
-                signals = tuple(
-                    Signal(key=key, run=run, how=how, at=datetime.fromisoformat(at))
-                    for (key, run, how), at in latest.items()
-                )
-                self._upload(Upload(host=self._host, signals=signals))
-                self._ledger.mark_sent(touches)
-                self._ledger.commit()
+            # The notes that one touch reaches are never split up, since it is marked as sent for them all.
+            groups = [list(group) for _, group in groupby(filter(allowed, touches), lambda touch: touch.row)]
+            for part, outcome in self._send(groups, lambda part: {"signals": _signals(part)}):
+                if isinstance(outcome, str):
+                    self._problems.append(Problem(subject=part[0][0].path, message=f"A use of it waits. {outcome}"))
+                else:
+                    self._ledger.mark_sent(group[0] for group in part)
 
     def send_inventories(self, keys_by_source: Mapping[str, Sequence[str]]) -> None:
         """An unchanged one goes again each day, for a memory that was in a pull request when its file was deleted."""
         today = datetime.now(UTC).date()
         sent = self._ledger.inventories()
-        due = {source: digest(today, *keys) for source, keys in keys_by_source.items() if keys or source in sent}
-        due = {source: inventory for source, inventory in due.items() if sent.get(source) != inventory}
-        self._upload_inventories(Inventory(source=source, keys=tuple(keys_by_source[source])) for source in due)
-        for source, inventory in due.items():
-            self._ledger.keep_inventory(source, inventory)
+        digests = {source: digest(today, *keys) for source, keys in keys_by_source.items() if keys or source in sent}
+        due = (source for source in digests if sent.get(source) != digests[source])
+
+        def pack(sources: Sequence[str]) -> dict[str, Any]:
+            return {"inventories": [Inventory(source=each, keys=tuple(keys_by_source[each])) for each in sources]}
+
+        for batch in _batches(due, lambda source: len(source) + _KEY_BYTES * len(keys_by_source[source])):
+            for sources, outcome in self._send(batch, pack):
+                for source in sources:
+                    if isinstance(outcome, str):
+                        self._problems.append(Problem(subject=source, message=outcome))
+                    else:
+                        self._ledger.keep_inventory(source, digests[source])
 
     def send_gone(self, sources: Iterable[str]) -> None:
         gone = list(sources)
@@ -97,29 +93,72 @@ class Delivery:
                 self._ledger.drop_item(source, path)
         self.send_inventories(dict.fromkeys(gone, ()))
 
+    def send_servings(self, servings: Sequence[Serving]) -> None:
+        for part, outcome in self._send(servings, lambda part: {"servings": part}):
+            if isinstance(outcome, str):
+                self._problems.append(Problem(subject=part[0].lineage, message=f"A serving is uncounted. {outcome}"))
+
     def finish(self) -> None:
         # The curator retires unused memories when it hears from a host, even one with nothing new.
         if not self._has_uploaded:
-            self._upload(Upload(host=self._host))
+            self._greet()
         self._ledger.commit()
 
-    def _upload_inventories(self, inventories: Iterable[Inventory]) -> None:
-        batch: list[Inventory] = []
-        total = 0
-        for inventory in inventories:
-            size = len(inventory.source) + _KEY_BYTES * len(inventory.keys)
-            if batch and total + size > _BATCH_BYTES:
-                self._upload(Upload(host=self._host, inventories=tuple(batch)))
-                batch, total = [], 0
-            batch.append(inventory)
-            total += size
-        if batch:
-            self._upload(Upload(host=self._host, inventories=tuple(batch)))
+    def _send(
+        self, items: Sequence[Item], pack: Callable[[Sequence[Item]], dict[str, Any]]
+    ) -> Iterator[tuple[Sequence[Item], Receipt | str]]:
+        """The parts of a batch in order, each with its receipt. A part that fails is one item, with the reason."""
+        if not items:
+            return
+        self._ledger.commit()
+        outcome: Receipt | str
+        try:
+            outcome = self._upload(Upload(host=self._host, **pack(items)))
+        except Exception as error:
+            # If even an empty upload fails, the fault is not in the items.
+            self._greet()
+            outcome = f"The curator did not take it, so it is set aside and tried again later: {describe(error)}"
+        if isinstance(outcome, str) and (half := len(items) // 2):
+            yield from self._send(items[:half], pack)
+            yield from self._send(items[half:], pack)
+        else:
+            yield items, outcome
+
+    def _greet(self) -> None:
+        try:
+            self._upload(Upload(host=self._host))
+        except Unavailable:
+            raise
+        except OxagenError as error:
+            raise Unavailable(error.cause, error.next_step) from error
 
     def _upload(self, upload: Upload) -> Receipt:
-        self._ledger.commit()
         receipt = self._curator.upload_memories(upload)
         self._has_uploaded = True
-        self._problems += receipt.refused
         self.totals.update(receipt.model_dump(include={"added", "edited", "revived", "retired", "uses"}))
         return receipt
+
+
+def describe(error: Exception) -> str:
+    """An unexpected error gives only its kind, since its message may quote a memory."""
+    return str(storable(str(error))) if isinstance(error, OxagenError) else f"unexpected {type(error).__name__}."
+
+
+def _signals(groups: Iterable[Iterable[UnsentTouch]]) -> list[Signal]:
+    touches = sorted((touch for group in groups for touch in group), key=lambda touch: touch.at)
+    latest = {(touch.key, touch.run, touch.how): touch.at for touch in touches}
+    return [Signal(key=key, run=run, how=how, at=datetime.fromisoformat(at)) for (key, run, how), at in latest.items()]
+
+
+def _batches(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
+    batch: list[Item] = []
+    total = 0
+    for item in items:
+        size = size_of(item)
+        if batch and total + size > _BATCH_BYTES:
+            yield batch
+            batch, total = [], 0
+        batch.append(item)
+        total += size
+    if batch:
+        yield batch

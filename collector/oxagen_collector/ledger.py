@@ -1,15 +1,23 @@
-"""What this host has read and what it has delivered. It holds no transcript text, and outlives the transcripts."""
+"""What this host has read, queued and delivered. It holds no transcript text, and outlives the transcripts."""
 
 import os
 import sqlite3
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
 
 from oxagen_steering.errors import Unavailable
+from oxagen_steering.messages.workspace import Workspace
 from oxagen_steering.vocabulary import Contact
+
+_FILE = "ledger.sqlite"
+DAMAGED_COPY = "ledger.damaged"
+_LOCK_SECONDS = 5
+_SIGNS_OF_DAMAGE = ("Could not decode", "no such table", "no such column", "unsupported file format")
 
 # Paths are stored as bytes, because a file's name need not be valid Unicode.
 _MIGRATIONS = (
@@ -30,12 +38,19 @@ _MIGRATIONS = (
     ) WITHOUT ROWID;
     CREATE TABLE notes (
         key TEXT PRIMARY KEY, source PATH NOT NULL, path PATH NOT NULL, item PATH NOT NULL,
-        entry TEXT NOT NULL, fingerprint TEXT NOT NULL, inline_text TEXT NOT NULL
+        entry TEXT NOT NULL, fingerprint TEXT NOT NULL, inline_text TEXT NOT NULL, gone INTEGER NOT NULL DEFAULT 0
     );
-    CREATE INDEX notes_by_path ON notes (source, path, key);
+    CREATE INDEX gone_notes ON notes (gone) WHERE gone;
+    CREATE INDEX notes_by_path ON notes (source, path, key, gone, fingerprint);
     CREATE INDEX notes_by_item ON notes (item, entry);
+    CREATE TABLE outbox (
+        position INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, source PATH NOT NULL, path PATH NOT NULL,
+        statement TEXT NOT NULL, parcel TEXT NOT NULL, refusal TEXT
+    );
     """,
 )
+_TOUCH_FIELDS = "touches.rowid, key, source, path, run, how, at, gone"
+_UNSENT = "FROM touches CROSS JOIN notes USING (item, entry) WHERE sent = 0 AND fingerprint != ''"
 sqlite3.register_converter("PATH", os.fsdecode)
 _raw = os.fsencode
 
@@ -60,13 +75,15 @@ class UnsentTouch(NamedTuple):
     run: str
     how: Contact
     at: str
+    gone: bool
+    """Its note is no longer in its item."""
 
 
 class KnownNote(NamedTuple):
     key: str
     entry: str
     fingerprint: str
-    """Of what the workspace was last sent; empty if nothing."""
+    """Of what was last queued for the workspace; empty if nothing."""
     inline_text: str
 
 
@@ -75,18 +92,52 @@ class Bookmark(NamedTuple):
     state: str
 
 
+class LedgerFault(Exception):
+    """Tells a failure of the ledger from one of a harness's own database. It does not get past `open_ledger`."""
+
+    def __init__(self, cause: str, *, damaged: bool) -> None:
+        super().__init__(cause)
+        self.damaged = damaged
+
+
+class DamagedLedger(Unavailable):
+    """It cannot be read, now or later."""
+
+
 @contextmanager
 def open_ledger(home: Path) -> Iterator["Ledger"]:
-    path = home / "ledger.sqlite"
+    path = home / _FILE
     try:
-        with closing(sqlite3.connect(path, detect_types=sqlite3.PARSE_DECLTYPES)) as database:
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            _migrate(database, path)
+        database = _guarded(sqlite3.connect, path, _LOCK_SECONDS, sqlite3.PARSE_DECLTYPES)
+        with closing(database):
+            settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
+            _guarded(database.executescript, settings)
+            _guarded(_migrate, database, path)
             yield Ledger(database)
-    except sqlite3.OperationalError as error:
-        raise Unavailable(f"Cannot use {path}: {error}.", "Check that it is writable and has space.") from error
-    except sqlite3.DatabaseError as error:
-        raise Unavailable(f"{path} is damaged: {error}.", "Delete it and collect again.") from error
+    except LedgerFault as fault:
+        if fault.damaged:
+            raise DamagedLedger(f"{path} is damaged: {fault}.", "Run `oxagen collect` to rebuild it.") from fault
+        next_step = "Check that it is writable, has space and is not held by another program."
+        raise Unavailable(f"Cannot use {path}: {fault}.", next_step) from fault
+
+
+def set_ledger_aside(home: Path) -> Path:
+    # The log goes first: a new ledger must never find the old one's.
+    for suffix in ("-wal", "-shm"):
+        (home / (_FILE + suffix)).unlink(missing_ok=True)
+    return (home / _FILE).replace(home / DAMAGED_COPY)
+
+
+def _guarded(operation: Callable[..., Any], *arguments: object) -> Any:
+    try:
+        return operation(*arguments)
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(_SIGNS_OF_DAMAGE)
+        # These come of the values given, so they are the caller's fault.
+        if not damaged and isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
+            raise
+        raise LedgerFault("it does not read as a ledger" if damaged else str(error), damaged=damaged) from error
 
 
 def _migrate(database: sqlite3.Connection, path: Path) -> None:
@@ -106,41 +157,69 @@ class Ledger:
     """Nothing is kept until `commit`."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._run = database.execute
-        self._run_many = database.executemany
-        self.commit = database.commit
+        self._database = database
 
-    def deliver_to(self, workspace_id: str) -> None:
-        """Another workspace has been sent nothing yet."""
-        if self._run("SELECT value FROM facts WHERE name = 'workspace'").fetchone() != (workspace_id,):
-            self._run("INSERT OR REPLACE INTO facts VALUES ('workspace', ?)", (workspace_id,))
-            self._run("DELETE FROM sources")
-            self._run("UPDATE items SET stamp = ''")
-            self._run("UPDATE notes SET fingerprint = ''")
-            self._run("UPDATE touches SET sent = 0")
+    def run(self, query: str, values: Sequence[object] = ()) -> list[Any]:
+        rows: list[Any] = _guarded(lambda: self._database.execute(query, values).fetchall())
+        return rows
+
+    def _run_many(self, query: str, rows: Iterable[Sequence[object]]) -> None:
+        _guarded(self._database.executemany, query, rows)
+
+    def commit(self) -> None:
+        _guarded(self._database.commit)
+
+    def scrub(self) -> None:
+        """Commit, and leave no deleted text in the file or its log."""
+        self.commit()
+        ((busy, *_),) = self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        if busy:
+            raise LedgerFault("another program is reading it", damaged=False)
+
+    def workspace(self) -> Workspace | None:
+        """As the curator last described it."""
+        rows = self.run("SELECT value FROM facts WHERE name = 'workspace'")
+        try:
+            return Workspace.model_validate_json(rows[0][0]) if rows else None
+        except ValidationError as error:
+            raise LedgerFault("its workspace cannot be read", damaged=True) from error
+
+    def keep_workspace(self, workspace: Workspace) -> None:
+        """Another workspace has been sent nothing yet, and gets nothing that was queued for the last."""
+        known = self.workspace()
+        if known != workspace:
+            self.run("INSERT OR REPLACE INTO facts VALUES ('workspace', ?)", (workspace.model_dump_json(),))
+        if known is None or known.id != workspace.id:
+            self.run("DELETE FROM outbox")
+            self.run("DELETE FROM sources")
+            self.run("DELETE FROM notes WHERE gone")
+            self.run("UPDATE items SET stamp = ''")
+            self.run("UPDATE notes SET fingerprint = ''")
+            self.run("UPDATE touches SET sent = 0")
+        self.commit()
 
     def places(self) -> list[tuple[str, str, str | None]]:
-        return self._run("SELECT directory, root, repository FROM places").fetchall()
+        return self.run("SELECT directory, root, repository FROM places")
 
     def keep_place(self, directory: str, root: str, repository: str | None) -> None:
-        self._run("INSERT OR REPLACE INTO places VALUES (?, ?, ?)", (_raw(directory), _raw(root), repository))
+        self.run("INSERT OR REPLACE INTO places VALUES (?, ?, ?)", (_raw(directory), _raw(root), repository))
 
     def keep_run(self, run: str, directory: str) -> None:
-        self._run("INSERT OR IGNORE INTO runs VALUES (?, ?)", (run, _raw(directory)))
+        self.run("INSERT OR IGNORE INTO runs VALUES (?, ?)", (run, _raw(directory)))
 
     def directory_of_run(self, run: str) -> str | None:
-        row = self._run("SELECT directory FROM runs WHERE run = ?", (run,)).fetchone()
-        return row[0] if row else None
+        rows = self.run("SELECT directory FROM runs WHERE run = ?", (run,))
+        return rows[0][0] if rows else None
 
     def runs_starting(self, prefix: str) -> list[str]:
-        return [run for (run,) in self._run("SELECT run FROM runs WHERE instr(run, ?) = 1", (prefix,))]
+        return [run for (run,) in self.run("SELECT run FROM runs WHERE instr(run, ?) = 1", (prefix,))]
 
     def bookmarks(self, harness: str) -> dict[str, Bookmark]:
-        rows = self._run("SELECT path, stamp, state FROM bookmarks WHERE harness = ?", (harness,))
+        rows = self.run("SELECT path, stamp, state FROM bookmarks WHERE harness = ?", (harness,))
         return {path: Bookmark(stamp, state) for path, stamp, state in rows}
 
     def keep_bookmark(self, harness: str, path: str, bookmark: Bookmark) -> None:
-        self._run("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?)", (_raw(path), harness, *bookmark))
+        self.run("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?)", (_raw(path), harness, *bookmark))
 
     def drop_bookmarks(self, paths: Iterable[str]) -> None:
         self._run_many("DELETE FROM bookmarks WHERE path = ?", [(_raw(path),) for path in paths])
@@ -152,54 +231,63 @@ class Ledger:
 
     def writes(self, path: str) -> list[Touch]:
         query = "SELECT event, item, entry, how, run, at FROM touches WHERE item = ? AND how = 'write'"
-        return [Touch(*row) for row in self._run(query, (_comparable(path),))]
+        return [Touch(*row) for row in self.run(query, (_comparable(path),))]
 
     def citing_replies(self, path: str) -> int:
         query = "SELECT count(DISTINCT event) FROM touches WHERE item = ? AND how = 'citation'"
-        return int(self._run(query, (_comparable(path),)).fetchone()[0])
+        return int(self.run(query, (_comparable(path),))[0][0])
 
     def unsent_touches(self, after_row: int, limit: int) -> list[UnsentTouch]:
         """Those of delivered notes. The others wait until their note is delivered."""
-        query = """
-            SELECT touches.rowid, key, source, path, run, how, at FROM touches CROSS JOIN notes USING (item, entry)
-            WHERE sent = 0 AND touches.rowid > ? AND fingerprint != '' ORDER BY touches.rowid
-        """
-        found: list[UnsentTouch] = []
-        for row in self._run(query, (after_row,)):
-            # One touch can reach several notes, and is marked as sent for all of them at once.
-            if len(found) >= limit and row[0] != found[-1].row:
-                break
-            found.append(UnsentTouch(*row))
-        return found
+        where = f"{_UNSENT} AND key NOT IN (SELECT key FROM outbox) AND touches.rowid > ?"
+        # One touch can reach several notes, so the limit falls between touches.
+        rows = self.run(f"SELECT touches.rowid {where} ORDER BY touches.rowid LIMIT ?", (after_row, limit))
+        query = f"SELECT {_TOUCH_FIELDS} {where} AND touches.rowid <= ? ORDER BY touches.rowid"
+        return [UnsentTouch(*row) for row in self.run(query, (after_row, rows[-1][0]))] if rows else []
+
+    def waiting_touches(self) -> list[UnsentTouch]:
+        """Those of queued notes too."""
+        return [UnsentTouch(*row) for row in self.run(f"SELECT {_TOUCH_FIELDS} {_UNSENT}")]
 
     def mark_sent(self, touches: Iterable[UnsentTouch]) -> None:
         self._run_many("UPDATE touches SET sent = 1 WHERE rowid = ?", [(touch.row,) for touch in touches])
 
     def inventories(self) -> dict[str, str]:
         """For each source that the workspace knows, a digest of the inventory it was last sent."""
-        return dict(self._run("SELECT path, inventory FROM sources"))
+        return dict(self.run("SELECT path, inventory FROM sources"))
 
     def keep_inventory(self, source: str, inventory: str) -> None:
-        self._run("INSERT OR REPLACE INTO sources VALUES (?, ?)", (_raw(source), inventory))
+        self.run("INSERT OR REPLACE INTO sources VALUES (?, ?)", (_raw(source), inventory))
 
     def stamps(self, source: str) -> dict[str, str]:
-        return dict(self._run("SELECT path, stamp FROM items WHERE source = ?", (_raw(source),)))
+        return dict(self.run("SELECT path, stamp FROM items WHERE source = ?", (_raw(source),)))
 
     def keys(self, source: str) -> list[str]:
-        query = "SELECT key FROM notes WHERE source = ? AND fingerprint != '' ORDER BY path, key"
-        return [key for (key,) in self._run(query, (_raw(source),))]
+        query = "SELECT key FROM notes WHERE source = ? AND fingerprint != '' AND NOT gone ORDER BY path, key"
+        return [key for (key,) in self.run(query, (_raw(source),))]
 
     def notes(self, source: str, path: str) -> list[KnownNote]:
-        query = "SELECT key, entry, fingerprint, inline_text FROM notes WHERE source = ? AND path = ?"
-        return [KnownNote(*row) for row in self._run(query, (_raw(source), _raw(path)))]
+        query = "SELECT key, entry, fingerprint, inline_text FROM notes WHERE source = ? AND path = ? AND NOT gone"
+        return [KnownNote(*row) for row in self.run(query, (_raw(source), _raw(path)))]
 
     def keep_item(self, source: str, path: str, stamp: str, notes: Iterable[KnownNote]) -> None:
         self.drop_item(source, path)
         where = _raw(source), _raw(path)
-        self._run("INSERT INTO items VALUES (?, ?, ?)", (*where, stamp))
+        self.run("INSERT INTO items VALUES (?, ?, ?)", (*where, stamp))
         rows = [(note.key, *where, _comparable(path), *note[1:]) for note in notes]
-        self._run_many("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        self._run_many("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, 0)", rows)
 
     def drop_item(self, source: str, path: str) -> None:
-        self._run("DELETE FROM items WHERE source = ? AND path = ?", (_raw(source), _raw(path)))
-        self._run("DELETE FROM notes WHERE source = ? AND path = ?", (_raw(source), _raw(path)))
+        """Its notes' keys stay until `sweep`, so that their last uses can still be sent."""
+        self.run("DELETE FROM items WHERE source = ? AND path = ?", (_raw(source), _raw(path)))
+        query = "UPDATE notes SET gone = 1, inline_text = '' WHERE source = ? AND path = ?"
+        self.run(query, (_raw(source), _raw(path)))
+
+    def drop_inline_notes(self, unwanted: Callable[[str], bool]) -> None:
+        notes = self.run("SELECT key, inline_text FROM notes WHERE inline_text != ''")
+        self._run_many("DELETE FROM notes WHERE key = ?", [(key,) for key, text in notes if unwanted(text)])
+
+    def sweep(self) -> None:
+        """Let go of deleted notes, once the curator has had its chance to take them."""
+        self.run("DELETE FROM outbox WHERE key IN (SELECT key FROM notes WHERE gone)")
+        self.run("DELETE FROM notes WHERE gone")

@@ -1,12 +1,14 @@
 """Reading a growing file of lines from where the last pass stopped, in bounded memory."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
 from oxagen_steering.limits import MIB, TRANSCRIPT_LINE_BYTES
 
 _CHECKED_BYTES = 512
+# Small enough to stay in the processor's cache between being read and being searched.
+_BLOCK_BYTES = MIB // 4
 
 
 class LineReader:
@@ -37,9 +39,47 @@ class LineReader:
             else:
                 self._skip_rest_of_line()
 
+    def containing(self, needles: Callable[[], Iterable[bytes]]) -> Iterator[bytes]:
+        """The lines that iterating would give and that hold a needle, found without visiting the others.
+
+        `needles` is asked again after each line, since a line may say what to look for next. Each costs a search.
+        """
+        while True:
+            self._file.seek(start := self.offset)
+            block = self._file.read(min(_BLOCK_BYTES, TRANSCRIPT_LINE_BYTES + 1))
+            if end := block.rfind(b"\n") + 1:
+                for first, last in _spans(block, end, needles):
+                    self.offset = start + last
+                    yield block[first:last]
+                self.offset = start + end
+                continue
+            # A line longer than a block, or the end of the file.
+            line = next(iter(self), b"")
+            if any(needle in line for needle in needles()):
+                yield line
+            if not line.endswith(b"\n"):
+                return
+
     def _skip_rest_of_line(self) -> None:
         self.oversized += 1
         while piece := self._file.readline(MIB):
             if piece.endswith(b"\n"):
                 self.offset = self._file.tell()
                 return
+
+
+def _spans(block: bytes, end: int, needles: Callable[[], Iterable[bytes]]) -> Iterator[tuple[int, int]]:
+    """Where each line with a needle starts and ends. No stretch of the block is searched twice for one needle."""
+    ahead: dict[bytes, int] = {}
+    position = 0
+    while True:
+        nearest = end
+        for needle in needles():
+            if (found := ahead.get(needle, -1)) < position:
+                found = block.find(needle, position, end)
+                ahead[needle] = found = end if found < 0 else found
+            nearest = min(nearest, found)
+        if nearest == end:
+            return
+        position = block.index(b"\n", nearest) + 1
+        yield block.rfind(b"\n", 0, nearest) + 1, position

@@ -35,10 +35,17 @@ class Pauses:
         names = {amnesia.HOST, amnesia.file_name(run)}
         return any(bisect_right(self._switches.get(name, []), at.timestamp()) % 2 for name in names)
 
+    def _fresh_writes(self, path: str, writes: Iterable[Touch]) -> set[str]:
+        paused = (write for write in writes if self.covers(write.run, datetime.fromisoformat(write.at)))
+        return {digest(path, write.event) for write in paused} - self._unseen
+
+    def was_written_unnoticed(self, path: str, writes: Iterable[Touch]) -> bool:
+        """Whether a paused run wrote to it and `conceal` has yet to learn of that."""
+        return bool(self._fresh_writes(path, writes))
+
     def conceal(self, path: str, drafts: Sequence[Draft], writes: Iterable[Touch]) -> set[str]:
         """Of an item's new statements, those to leave out. They stay out when the rest of the item changes."""
-        paused = (write for write in writes if self.covers(write.run, datetime.fromisoformat(write.at)))
-        fresh = {digest(path, write.event) for write in paused} - self._unseen
+        fresh = self._fresh_writes(path, writes)
         touched = fresh or self._saved_in_pause(path)
         texts = {digest(path, d.statement) for d in drafts if touched or self.covers(d.origin_run, d.written_at)}
         if not fresh | texts <= self._unseen:

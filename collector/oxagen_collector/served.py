@@ -1,34 +1,35 @@
 """Hands the hook's log of servings to the curator."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
 from oxagen_collector.hook import layout
-from oxagen_steering.interface import Curator
-from oxagen_steering.messages.uploads import Host, Serving, Upload
+from oxagen_steering.messages.uploads import Serving
 
 _BATCH = 5000
 
+Send = Callable[[Sequence[Serving]], None]
 
-def send_servings(home: Path, curator: Curator, host: Host) -> None:
+
+def send_servings(home: Path, send: Send) -> None:
     """The log is moved aside so that hooks start a new one. One left by a failed pass goes first."""
     log, taken = home / layout.SERVINGS, home / f"{layout.SERVINGS}.sending"
-    _send(taken, curator, host)
+    _send(taken, send)
     # Windows refuses while a hook has it open; the next pass gets it.
     with suppress(FileNotFoundError, PermissionError):
         os.replace(log, taken)
-    _send(taken, curator, host)
+    _send(taken, send)
 
 
-def _send(path: Path, curator: Curator, host: Host) -> None:
+def _send(path: Path, send: Send) -> None:
     if path.exists():
         servings = _read(path)
         while batch := tuple(islice(servings, _BATCH)):
-            curator.upload_memories(Upload(host=host, servings=batch))
+            send(batch)
         path.unlink()
 
 

@@ -5,7 +5,6 @@ import pytest
 
 from oxagen_collector import delivery
 from oxagen_collector.collect import collect, last_report
-from oxagen_steering.errors import Unavailable
 from oxagen_steering.messages.base import Problem
 from oxagen_steering.messages.uploads import Receipt
 from tests.support.collecting import DATA, RecordingCurator, Run, project_folder, write
@@ -215,22 +214,10 @@ def test_a_pass_that_stops_anywhere_loses_nothing(oxagen_home, curator, api, mem
     for name in "abc":
         Run(api, name).read(write(memory / f"{name}.md", name))
     curator.fail_after = len(curator.uploads) + uploads
-    with pytest.raises(Unavailable):
-        collect(oxagen_home, curator)
+    assert collect(oxagen_home, curator).unreachable == "The curator is down."
     curator.fail_after = None
     collect(oxagen_home, curator)
     assert {text: curator.runs("read", text) for text in curator.statements} == {name: {name} for name in "abc"}
-
-
-def test_a_damaged_ledger_can_be_deleted(oxagen_home, curator, memory):
-    write(memory / "a.md", "Use pnpm.")
-    collect(oxagen_home, curator)
-    ledger = write(oxagen_home / "ledger.sqlite", "garbage" * 100)
-    with pytest.raises(Unavailable, match="Delete it"):
-        collect(oxagen_home, curator)
-    ledger.unlink()
-    collect(oxagen_home, curator)
-    assert len(curator.notes) == len({upload.host for upload in curator.uploads}) == 1
 
 
 def test_a_refused_note_is_offered_again_with_its_uses(oxagen_home, curator, api, memory, monkeypatch):

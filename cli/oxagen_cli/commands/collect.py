@@ -2,6 +2,7 @@ from oxagen_cli import terminal, wording
 from oxagen_cli.options import Json
 from oxagen_cli.progress import working
 from oxagen_cli.wiring import Session, open_session
+from oxagen_steering.errors import Unavailable
 
 
 def collect(as_json: Json = False) -> None:
@@ -11,6 +12,8 @@ def collect(as_json: Json = False) -> None:
     """
     with open_session() as session:
         report = session.collect()
+        if report.unreachable:
+            raise Unavailable(report.unreachable, f"Waiting in the outbox: {wording.count(report.outbox, 'upload')}.")
         if not report.paused:
             _finish_grouping(session)
     terminal.warn_of("Skipped", report.problems)

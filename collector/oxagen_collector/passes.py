@@ -1,0 +1,115 @@
+"""The order of a pass: read into the outbox, then send notes, their signals and, last, what is gone."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+from oxagen_collector.collection import Collection
+from oxagen_collector.delivery import Delivery
+from oxagen_collector.forgotten import forgotten
+from oxagen_collector.harnesses import HARNESSES
+from oxagen_collector.harnesses.protocol import Progress
+from oxagen_collector.host import identify_host
+from oxagen_collector.ledger import DamagedLedger, Ledger, open_ledger, set_ledger_aside
+from oxagen_collector.outbox import Outbox
+from oxagen_collector.pauses import Pauses
+from oxagen_collector.report import CollectReport
+from oxagen_collector.served import send_servings
+from oxagen_collector.watches import save_watches
+from oxagen_steering.errors import Unavailable
+from oxagen_steering.interface import Curator
+from oxagen_steering.messages.base import Problem
+from oxagen_steering.messages.workspace import Workspace
+
+
+def run_pass(home: Path, curator: Curator, progress: Progress) -> CollectReport:
+    try:
+        with open_ledger(home) as ledger:
+            return _Pass(home, ledger, curator, progress, []).run()
+    except DamagedLedger:
+        message = "The ledger was damaged. It is kept here, and a new one was built from the agents' files."
+        problem = Problem(subject=str(set_ledger_aside(home)), message=message)
+    with open_ledger(home) as ledger:
+        return _Pass(home, ledger, curator, progress, [problem]).run()
+
+
+class _Pass:
+    def __init__(
+        self, home: Path, ledger: Ledger, curator: Curator, progress: Progress, problems: list[Problem]
+    ) -> None:
+        self._home = home
+        self._ledger = ledger
+        self._curator = curator
+        self._progress = progress
+        self._problems = problems
+        self._delivery = Delivery(ledger, curator, identify_host(home), problems)
+        self._unreachable: str | None = None
+
+    def run(self) -> CollectReport:
+        workspace = self._workspace()
+        if workspace is None:
+            return CollectReport(at=datetime.now(UTC), unreachable=self._unreachable, problems=tuple(self._problems))
+        collection = self._read(workspace)
+        # Reading can take minutes, in which the workspace may be narrowed.
+        while not self._unreachable and (latest := self._workspace()) and latest != workspace:
+            workspace, collection = latest, self._read(latest)
+        if not self._unreachable:
+            try:
+                self._deliver(collection)
+            except Unavailable as error:
+                self._unreachable = str(error)
+        self._ledger.commit()
+        return self._report(collection)
+
+    def _workspace(self) -> Workspace | None:
+        """The last one known, if the curator does not answer. Nothing is uploaded on the strength of that."""
+        try:
+            self._ledger.keep_workspace(self._curator.describe_workspace())
+        except Unavailable as error:
+            self._unreachable = str(error)
+        return self._ledger.workspace()
+
+    def _read(self, workspace: Workspace) -> Collection:
+        pauses = Pauses(self._home)
+        collection = Collection(self._ledger, workspace, pauses, forgotten(self._home), self._progress)
+        # Before, so that what is withdrawn is judged afresh in this pass; after, for what the reading brought to light.
+        collection.screen_outbox(pauses)
+        collection.read(HARNESSES)
+        collection.screen_outbox(Pauses(self._home))
+        self._ledger.commit()
+        save_watches(self._home, collection.watches)
+        return collection
+
+    def _deliver(self, collection: Collection) -> None:
+        delivery, ledger, scanned = self._delivery, self._ledger, collection.scanned
+        delivery.send_notes()
+        delivery.send_signals(collection.may_send)
+        delivery.send_inventories({source: ledger.keys(source) for source, whole in scanned.items() if whole})
+        delivery.send_gone(source for source in ledger.inventories() if source not in scanned and _is_gone(source))
+        ledger.sweep()
+        send_servings(self._home, delivery.send_servings)
+        delivery.finish()
+
+    def _report(self, collection: Collection) -> CollectReport:
+        outbox = Outbox(self._ledger)
+        unsent = filter(collection.may_send, self._ledger.waiting_touches()) if self._unreachable else ()
+        return CollectReport(
+            at=datetime.now(UTC),
+            paused=False,
+            seen=sum(len(self._ledger.keys(source)) for source in collection.scanned),
+            problems=tuple(dict.fromkeys([*collection.problems, *self._problems, *outbox.refusals()])),
+            new_problems=(),
+            left_out=tuple(collection.left_out),
+            outbox=len(outbox) + len({(touch.key, touch.run, touch.how) for touch in unsent}),
+            unreachable=self._unreachable,
+            **self._delivery.totals,
+        )
+
+
+def _is_gone(source: str) -> bool:
+    """Being unable to look is not the same as finding nothing."""
+    try:
+        os.stat(source)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
