@@ -14,6 +14,9 @@ DismissalReason = Literal["covered", "wrong", "one_off", "other"]
 # Only `read`, `citation` and `repeat` are uses, and not from a run that has a `write` for the same memory.
 Contact = Literal["read", "citation", "repeat", "write", "index_load"]
 
+# Where a memory can come from: each harness that is collected from, and a rule document.
+ORIGINS = ("claude-code", "codex", "cursor", "stella", "claude-desktop", "gemini", "copilot", "import")
+
 _RULE_FORCES: tuple[Force, ...] = ("should", "must", "may", "info")
 
 # The first force of each kind is its default.

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from oxagen_collector.app_folders import claude_desktop_folders
 from oxagen_collector.install import common, editing
 from oxagen_collector.install.protocol import Installer, Target
 
@@ -11,13 +12,7 @@ NAME = "claude-desktop"
 
 
 def data_folder(platform: str = sys.platform) -> Path:
-    if platform == "darwin":
-        return Path.home() / "Library/Application Support/Claude"
-    if platform == "win32":
-        packages = common.folder_from("LOCALAPPDATA", "~/AppData/Local") / "Packages"
-        unpackaged = common.folder_from("APPDATA", "~/AppData/Roaming") / "Claude"
-        return min(packages.glob("Claude_*/LocalCache/Roaming/Claude"), default=unpackaged)
-    return common.folder_from("XDG_CONFIG_HOME", "~/.config") / "Claude"
+    return claude_desktop_folders(platform)[0]
 
 
 def _targets(home: Path) -> list[Target]:

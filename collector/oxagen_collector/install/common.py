@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from oxagen_collector.app_folders import folder_from as folder_from
 from oxagen_collector.install.launcher import hook_command, launcher_argument, mcp_command
 from oxagen_collector.install.protocol import Entry
 from oxagen_steering.errors import BadInput
@@ -14,10 +15,6 @@ from oxagen_steering.settings import Settings, load_settings
 TIMEOUT_SECONDS = 5
 MERGE_RULE_NAME = "the rule to ask before `oxagen pr merge`"
 _SERVER_NAME = "oxagen"
-
-
-def folder_from(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser().absolute()
 
 
 def has_folder_or_program(folder: Path, *programs: str) -> bool:

@@ -1,6 +1,6 @@
 """The harnesses that Oxagen installs itself in."""
 
-from oxagen_collector.install import claude_code, claude_desktop, codex, cursor, stella
+from oxagen_collector.install import claude_code, claude_desktop, codex, cursor, gemini, stella
 from oxagen_collector.install.protocol import Installer
 
 INSTALLERS = {
@@ -10,6 +10,7 @@ INSTALLERS = {
         codex.INSTALLER,
         cursor.INSTALLER,
         stella.INSTALLER,
+        gemini.INSTALLER,
         claude_desktop.INSTALLER,
     )
 }

@@ -24,12 +24,12 @@ from oxagen_collector.install.receipts import Receipt
 
 THEIRS = {"hooks": [{"type": "command", "command": "notify-me"}]}
 JSON_FILES = [".claude/settings.json", ".claude/.claude.json", ".codex/hooks.json", ".cursor/hooks.json"]
-JSON_FILES += [".cursor/mcp.json", ".stella/settings.json"]
+JSON_FILES += [".cursor/mcp.json", ".stella/settings.json", ".gemini/settings.json"]
 
 
 @pytest.fixture
 def everything(user_home):
-    for folder in (".claude", ".codex", ".cursor", ".stella"):
+    for folder in (".claude", ".codex", ".cursor", ".stella", ".gemini"):
         (user_home / folder).mkdir()
     claude_desktop.data_folder().mkdir(parents=True)
 
@@ -71,6 +71,7 @@ def test_every_harness_is_set_up_and_restored(oxagen_home, user_home, everything
         "codex": (True, True),
         "cursor": (True, True),
         "stella": (True, None),
+        "gemini": (True, True),
         "claude-desktop": (None, True),
     }
     assert install(oxagen_home) == []

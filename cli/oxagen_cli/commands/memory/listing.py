@@ -7,13 +7,12 @@ import typer
 from oxagen_cli import options, terminal, wording
 from oxagen_cli.options import Json, whole_number
 from oxagen_cli.wiring import Session, open_session
-from oxagen_steering.vocabulary import MemoryState
+from oxagen_steering.vocabulary import ORIGINS, MemoryState
 
 if TYPE_CHECKING:
     from oxagen_steering.messages.memories import MemoryPage, MemoryQuery, MemoryRow
 
 STATES: tuple[MemoryState, ...] = get_args(MemoryState)
-HARNESSES = ("claude-code", "codex", "cursor", "stella", "claude-desktop")
 
 
 def list_memories(
@@ -21,7 +20,7 @@ def list_memories(
         list[str] | None,
         typer.Option(metavar="A,B", help=f"Any of {', '.join(STATES)}; or all. Default: waiting,in_pr."),
     ] = None,
-    harness: Annotated[list[str] | None, typer.Option(metavar="A,B", help=f"Any of {', '.join(HARNESSES)}.")] = None,
+    harness: Annotated[list[str] | None, typer.Option(metavar="A,B", help=f"Any of {', '.join(ORIGINS)}.")] = None,
     agent: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Agents' ids or subagents' names.")] = None,
     repository: Annotated[
         list[str] | None,
@@ -44,7 +43,7 @@ def list_memories(
 
     query = MemoryQuery(
         states=_states(state) or MemoryQuery().states,
-        harnesses=options.choices("--harness", harness, HARNESSES),
+        harnesses=options.choices("--harness", harness, ORIGINS),
         agents=options.items(agent),
         repositories=tuple(map(_repository_filter, options.items(repository))),
         types=tuple(name.lower() for name in options.items(type_)),

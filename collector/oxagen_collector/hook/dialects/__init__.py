@@ -2,7 +2,7 @@
 
 from oxagen_collector.hook.dialects.base import Dialect
 
-NAMES = ("claude-code", "codex", "cursor", "stella")
+NAMES = ("claude-code", "codex", "cursor", "stella", "gemini")
 
 
 def load_dialect(name: str) -> Dialect:

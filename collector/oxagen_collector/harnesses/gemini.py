@@ -1,0 +1,62 @@
+"""Gemini CLI keeps a personal GEMINI.md and a memory folder a project. A checked-in GEMINI.md is for `import`."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+
+from oxagen_collector.checkouts import Place
+from oxagen_collector.harnesses.markdown_folders import MarkdownFolders, split_into_notes
+from oxagen_collector.harnesses.protocol import Draft, Listing, Source, Watch
+from oxagen_collector.hook.dialects.gemini import user_folder
+from oxagen_collector.memory_folder import is_inside, stamp_of, unreadable
+
+_NOTES = "GEMINI.md"
+
+
+class Gemini(MarkdownFolders):
+    name = "gemini"
+
+    def _candidates(self) -> Iterator[Source]:
+        if not os.path.isdir(user := user_folder()):
+            return
+        projects = os.path.join(user, "tmp")
+        self._watches += [Watch(user, recursive=False), Watch(projects, recursive=True)]
+        yield Source(self._personal, (self._places.home,))
+        for project in self._subfolders(projects):
+            if os.path.isdir(memory := os.path.join(project, "memory")):
+                yield Source(memory, self._owners(project))
+
+    def list_items(self, source: Source) -> Listing:
+        if source.path == self._personal:
+            try:
+                return Listing({source.path: stamp_of(os.stat(source.path))})
+            except OSError as error:
+                return Listing(problems=[unreadable(source.path, error)], complete=False)
+        # Skills there, like patches, are drafts that nobody has approved.
+        listing, skills = super().list_items(source), os.path.join(source.path, "skills")
+        listing.stamps = {path: stamp for path, stamp in listing.stamps.items() if not is_inside(path, skills)}
+        return listing
+
+    def read_item(self, path: str) -> list[Draft]:
+        drafts = super().read_item(path)
+        if path == self._personal or os.path.basename(path) == _NOTES:
+            return [note for draft in drafts for note in split_into_notes(draft) if not _is_import(note.statement)]
+        return drafts
+
+    @cached_property
+    def _personal(self) -> str:
+        return os.path.realpath(os.path.join(user_folder(), _NOTES))
+
+    def _owners(self, project: str) -> tuple[Place, ...]:
+        if marked := self._read_text(os.path.join(project, ".project_root")).strip():
+            return self._locate(marked)
+        return self._locate(*(path for path, name in self._registry.items() if name == os.path.basename(project)))
+
+    @cached_property
+    def _registry(self) -> dict[str, object]:
+        projects = self._read_object(os.path.join(user_folder(), "projects.json")).get("projects")
+        return projects if isinstance(projects, dict) else {}
+
+
+def _is_import(text: str) -> bool:
+    return all(word.startswith("@") for word in text.split())
