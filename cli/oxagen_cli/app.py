@@ -15,6 +15,7 @@ from oxagen_cli.commands import (
     collector,
     config,
     demo,
+    doctor,
     init,
     mcp,
     pr,
@@ -50,6 +51,7 @@ app = _group(
         "demo": demo.demo,
         "init": init.init,
         "status": status.status,
+        "doctor": doctor.doctor,
         "collect": collect.collect,
         "sync": sync.sync,
         "recall": recall.recall,
@@ -97,7 +99,15 @@ app.add_typer(
     name="steering",
 )
 app.add_typer(
-    _group("Run the background collector.", {"run": collector.run, "status": collector.status}),
+    _group(
+        "Run the background collector.",
+        {
+            "run": collector.run,
+            "install": collector.install,
+            "uninstall": collector.uninstall,
+            "status": collector.status,
+        },
+    ),
     name="collector",
 )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -46,25 +46,33 @@ class Session:
 
     def collect_if_stale(self) -> CollectReport:
         from oxagen_collector.collect import last_report
+        from oxagen_collector.service.state import service_state
 
         report = None if (self.home / _WORKSPACE_CHANGED).exists() else last_report(self.home)
+        if report and service_state(self.home).current:
+            return report
         # A report from the future means that the clock was set back.
         if report and 0 <= (datetime.now(UTC) - report.at).total_seconds() < self.settings.collect.fresh_seconds:
             return report.model_copy(update={"new_problems": ()})
         return self.collect()
 
     def configure(self, change: WorkspaceChange) -> Workspace:
+        from oxagen_collector.service.state import announce_new_workspace
+
         with working("Setting up the workspace"):
             workspace = self.curator.configure_workspace(change)
             (self.home / _WORKSPACE_CHANGED).touch()
             self.refresh_mirror()
+        announce_new_workspace(self.home)
         return workspace
 
     def refresh_mirror(self) -> None:
         from oxagen_collector.mirror import refresh_mirror
+        from oxagen_collector.service.script import repair_script
 
         with working("Indexing records") as progress:
             refresh_mirror(self.home, self.curator, progress)
+        repair_script(self.home)
 
     @contextmanager
     def mirroring(self) -> Iterator[None]:
@@ -99,13 +107,19 @@ class Session:
 @contextmanager
 def open_session() -> Iterator[Session]:
     """Makes the local workspace if there is none yet."""
-    from oxagen_curator.service import open_curator
     from oxagen_steering.settings import load_settings
 
     home = locate_home()
-    settings = load_settings(home)
-    with open_curator(home, settings.person or default_person()) as curator:
-        yield Session(home, settings, curator)
+    with connect_curator(home) as curator:
+        yield Session(home, load_settings(home), curator)
+
+
+def connect_curator(home: Path) -> AbstractContextManager[Curator]:
+    """The service's workers call this too, once for each job."""
+    from oxagen_curator.service import open_curator
+    from oxagen_steering.settings import load_settings
+
+    return open_curator(home, load_settings(home).person or default_person())
 
 
 def default_person() -> str:

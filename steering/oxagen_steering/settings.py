@@ -50,6 +50,16 @@ class ClaudeSettings(Section):
     timeout_seconds: float = Field(default=120, gt=0, le=600, description="The longest wait for one reply from Claude")
 
 
+class ServiceSettings(Section):
+    rescan_seconds: int = Field(
+        default=300, ge=1, le=86400, description="The service collects this often, even if it saw no change"
+    )
+    sync_seconds: int = Field(
+        default=300, ge=1, le=86400, description="The service looks for newly merged records this often"
+    )
+    claude: bool = Field(default=False, description="Let the service's background work call Claude")
+
+
 class Settings(Section):
     person: str | None = Field(
         default=None, description="Your name in pull requests and dismissals; default: git's user.name"
@@ -58,6 +68,7 @@ class Settings(Section):
     recall: RecallSettings = Field(default_factory=RecallSettings)
     claude: ClaudeSettings = Field(default_factory=ClaudeSettings)
     judge: JudgeSettings = Field(default_factory=JudgeSettings)
+    service: ServiceSettings = Field(default_factory=ServiceSettings)
 
 
 def load_settings(home: Path) -> Settings:

@@ -93,5 +93,5 @@ def test_purge_leaves_a_folder_that_was_never_ours(oxagen, oxagen_home):
 
 
 def test_uninstalling_nothing_makes_nothing(oxagen, user_home):
-    assert oxagen.json("uninstall", "--purge") == {"changes": [], "deleted": []}
+    assert oxagen.json("uninstall", "--purge") == {"changes": [], "deleted": [], "service": None}
     assert list(user_home.iterdir()) == []

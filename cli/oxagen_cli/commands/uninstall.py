@@ -14,18 +14,23 @@ def uninstall(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Purge without asking.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Remove the hooks, the MCP server and, with --purge, the data.
+    """Remove the hooks, the MCP server, the service and, with --purge, the data.
 
     Undoes the edits that `oxagen init` made. Your agents' own memories are never touched, nor is a steering
     repository outside $OXAGEN_HOME.
     """
     from oxagen_cli import purging
     from oxagen_collector import install
+    from oxagen_collector.service.installation import uninstall_service
 
     home = locate_home()
     doomed = purging.our_files(home) if purge else []
     if doomed:
         _agree_to_purge(home, doomed, yes, as_json)
+    # First, or it would write to the folder that is being purged.
+    service = uninstall_service(home)
+    if service and not as_json:
+        terminal.say(f"Stopped the service and removed {service}", "green")
     changes = install.uninstall(home)
     views.warn_of_refused(changes)
     # The receipts are still needed for a settings file that was refused.
@@ -33,7 +38,9 @@ def uninstall(
     deleted = purging.purge(home) if doomed and not refused else []
 
     if as_json:
-        terminal.print_json({"changes": changes, "deleted": list(map(str, deleted))})
+        terminal.print_json(
+            {"changes": changes, "deleted": list(map(str, deleted)), "service": service and str(service)}
+        )
     elif undone := [change for change in changes if not change.problem]:
         terminal.say("Took Oxagen out of your agents' settings:", "green")
         views.print_changes(undone)

@@ -12,16 +12,21 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from oxagen_collector.mirror import refresh_mirror
+from oxagen_collector.hook import layout
+from oxagen_collector.index_files import VECTORS
 from oxagen_collector.recaller import Recaller
+from oxagen_collector.service.background import Background
+from oxagen_collector.service.logs import logging_to
+from oxagen_collector.service.script import MANAGED
 from oxagen_collector.service.server import listening
-from oxagen_collector.service.state import ServiceState
-from oxagen_steering.errors import OxagenError, Refused
-from oxagen_steering.interface import Curator
+from oxagen_collector.service.stamps import Changes, file_stamp
+from oxagen_collector.service.state import LOCK, ServiceState
+from oxagen_collector.service.worker import OpenCurator
+from oxagen_steering.errors import OxagenError, Refused, Unavailable
+from oxagen_steering.home import make_private_folder
 from oxagen_steering.recall.query import PROMPT, Query
 
-LOCK = "collector.lock"
-_WARMING_SECONDS = 1
+_CHECK_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +34,9 @@ log = logging.getLogger(__name__)
 class Answers:
     """What the socket offers. Replies are plain values."""
 
-    def __init__(self, recaller: Recaller) -> None:
+    def __init__(self, recaller: Recaller, background: Background) -> None:
         self._recaller = recaller
+        self._background = background
         self._started_at = datetime.now(UTC)
 
     def recall(self, fields: dict[str, Any]) -> list[tuple[str, str, str, float, str]] | None:
@@ -44,30 +50,46 @@ class Answers:
         loaded = self.warm_up()
         facts = {"pid": os.getpid(), "started_at": self._started_at, "model": self._recaller.model}
         state = {"running": True, "answering": True, "warm": loaded and self._recaller.warm, **facts}
-        return ServiceState.model_validate(state).model_dump_json()
+        return ServiceState.model_validate(state | self._background.facts()).model_dump_json()
 
     def warm_up(self) -> bool:
         """Load a new index now, so that no prompt has to wait for it."""
         return self.recall({"moment": PROMPT}) is not None
 
 
-def run_service(home: Path, curator: Curator) -> None:
-    with _only_instance(home), _stop_signal() as stop, closing(Recaller(home)) as recaller:
-        answers = Answers(recaller)
-        with listening(home, {"recall": answers.recall, "status": answers.status}):
+def run_service(home: Path, open_curator: OpenCurator) -> None:
+    with (
+        _only_instance(make_private_folder(home)),
+        _stop_signal() as stop,
+        logging_to(home),
+        closing(Background(home, open_curator)) as background,
+        closing(Recaller(home)) as recaller,
+    ):
+        answers = Answers(recaller, background)
+        orders = {"refresh": lambda _: background.refresh(), "stop": lambda _: stop.set()}
+        with listening(home, {"recall": answers.recall, "status": answers.status, **orders}):
             log.info("Serving records.")
-            # Aside, since embedding many records takes a while and keywords can be served meanwhile.
-            threading.Thread(target=_refresh, args=(home, curator), name="mirror", daemon=True).start()
-            while not stop.wait(_WARMING_SECONDS):
-                answers.warm_up()
-    log.info("Stopped.")
+            _keep_up(home, answers, background, stop)
+        log.info("Stopped.")
 
 
-def _refresh(home: Path, curator: Curator) -> None:
-    try:
-        refresh_mirror(home, curator)
-    except OxagenError as error:
-        log.warning("%s", error)
+def _keep_up(home: Path, answers: Answers, background: Background, stop: threading.Event) -> None:
+    changes, failing = Changes(), False
+    changes.changed("index", None)
+    while not stop.wait(_CHECK_SECONDS):
+        if os.environ.get(MANAGED) and changes.changed("code", file_stamp(__file__)):
+            log.info("Oxagen was upgraded. Exiting, to be started again.")
+            raise Unavailable("Oxagen was upgraded, so the collector has to start again.")
+        try:
+            index = file_stamp(home / layout.INDEX), file_stamp(home / VECTORS)
+            if changes.changed("index", index) and not answers.warm_up():
+                background.mend_index()
+            background.check()
+            failing = False
+        except Exception:
+            if not failing:
+                log.exception("A check failed:")
+            failing = True
 
 
 @contextmanager

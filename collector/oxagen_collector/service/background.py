@@ -1,0 +1,125 @@
+"""Decides when each job runs."""
+
+import logging
+import os
+import threading
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from oxagen_collector.hook import layout
+from oxagen_collector.service.lane import Lane
+from oxagen_collector.service.outcome import Outcome
+from oxagen_collector.service.schedule import Schedule
+from oxagen_collector.service.stamps import Changes, file_stamp, local_branches_stamp, remote_refs_stamp
+from oxagen_collector.service.watcher import Watcher
+from oxagen_collector.service.worker import OpenCurator, Worker
+from oxagen_steering.errors import OxagenError
+from oxagen_steering.settings import FILE_NAME, ServiceSettings, load_settings
+
+# A pull request can be closed without any branch moving.
+_FULL_SYNC_SECONDS = 3600
+_REST_SECONDS = 10
+# Comparing loads a model, so memories that are saved together should be compared together.
+_COMPARE_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Background:
+    """Collecting has a worker that stays, so that it starts at once and never waits for a forge or a model."""
+
+    def __init__(self, home: Path, open_curator: OpenCurator) -> None:
+        self._home = home
+        self._changes = Changes()
+        self._steering: str | None = None
+        self._remote_stamp: str | None = None
+        self._passes = 0
+        self._paused = False
+        self._collecting = Lane(Worker(home, open_curator), self._after, rest_after=None)
+        self._upkeep = Lane(Worker(home, open_curator), self._after, rest_after=_REST_SECONDS)
+        self._watcher = Watcher(partial(self._collecting.request, "collect"))
+        self._schedule = Schedule()
+        self._plan()
+        self.check()
+        self.refresh()
+
+    def facts(self) -> dict[str, Any]:
+        """Its part of `ServiceState`."""
+        watching = self._passes > 0 and not self._watcher.why_polling
+        failures = self._collecting.failures | self._upkeep.failures
+        return {
+            "watching": watching,
+            "why_polling": self._watcher.why_polling,
+            "current": watching and self._collecting.idle and not self._paused,
+            "passes": self._passes,
+            "failing": {job: failure.cause for job, failure in failures.items()},
+        }
+
+    def refresh(self) -> None:
+        self._collecting.request("collect")
+        self._upkeep.request("mirror")
+        self._upkeep.request("sync")
+
+    def mend_index(self) -> None:
+        self._upkeep.suggest("mirror")
+
+    def check(self) -> None:
+        """Call it every second. It only looks at the dates of a few files."""
+        self._schedule.check_clock()
+        if self._changes.changed("settings", file_stamp(self._home / FILE_NAME)):
+            log.info("The settings have changed.")
+            self._plan()
+            self.refresh()
+        if self._changes.changed("amnesia", file_stamp(self._home / layout.AMNESIA)):
+            self._collecting.request("collect")
+        self._check_local_steering()
+        self._watcher.check()
+
+    def close(self) -> None:
+        with closing(self._watcher), closing(self._upkeep), closing(self._collecting):
+            self._schedule.close()
+
+    def _plan(self) -> None:
+        try:
+            settings = load_settings(self._home).service
+        except OxagenError:
+            settings = ServiceSettings()  # Every job reports it.
+        self._schedule.follow(
+            {
+                partial(self._collecting.suggest, "collect"): settings.rescan_seconds,
+                self._start_asking_remote: settings.sync_seconds,
+                partial(self._upkeep.suggest, "sync"): max(_FULL_SYNC_SECONDS, settings.sync_seconds),
+            }
+        )
+
+    def _after(self, job: str, outcome: Outcome) -> None:
+        if outcome.watches is not None:
+            self._watcher.follow(outcome.watches)
+        if outcome.steering and outcome.steering != self._steering:
+            # The first stamp comes before a sync, so that no merge can fall between the two.
+            self._steering = outcome.steering
+            self._check_local_steering()
+            self._upkeep.suggest("sync")
+        for following in outcome.then:
+            self._upkeep.suggest(following, _COMPARE_SECONDS if job == "collect" else 0)
+        if job == "collect":
+            self._paused = outcome.paused
+            self._passes += 1
+
+    def _check_local_steering(self) -> None:
+        path = self._steering
+        if path and os.path.isabs(path) and self._changes.changed(("local", path), local_branches_stamp(path)):
+            self._upkeep.request("sync")
+
+    def _start_asking_remote(self) -> None:
+        threading.Thread(target=self._sync_if_moved, name="remote", daemon=True).start()
+
+    def _sync_if_moved(self) -> None:
+        if "sync" in self._upkeep.failures:
+            return
+        stamp = remote_refs_stamp(self._steering) if self._steering else None
+        if stamp is None or stamp != self._remote_stamp:
+            self._remote_stamp = stamp
+            self._upkeep.suggest("sync")

@@ -1,0 +1,57 @@
+"""The background work. A job runs in a worker process, knows only the curator's interface, and is safe to kill."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from oxagen_collector.service.outcome import Outcome
+from oxagen_steering.interface import Curator
+
+
+def collect_memories(home: Path, curator: Curator) -> Outcome:
+    from oxagen_collector.collect import collect, watched_paths
+
+    report = collect(home, curator)
+    if report.paused:
+        return Outcome(paused=True)
+    outcome = Outcome(watches=[(str(watch.path), watch.recursive) for watch in watched_paths(home)])
+    counts = report.model_dump(include={"added", "edited", "revived", "retired", "uses"})
+    if news := ", ".join(f"{name} {count}" for name, count in counts.items() if count):
+        outcome.notes.append(f"Collected: {news}.")
+    if report.new_problems:
+        # Their messages can quote a memory.
+        outcome.notes.append(f"New problems: {len(report.new_problems)}. `oxagen collect` names them.")
+    if report.added or report.edited or report.revived:
+        outcome.then.append("compare")
+    if report.unreachable:
+        outcome.failure = f"The curator is unreachable, so uploads wait in the outbox. {report.unreachable}"
+    else:
+        outcome.steering = curator.describe_workspace().steering
+    return outcome
+
+
+def sync_records(_home: Path, curator: Curator) -> Outcome:
+    report = curator.sync_steering()
+    notes = [f"Settled pull request #{pull.number}." for pull in report.settled]
+    failure = f"{report.problems[0].subject}: {report.problems[0].message}" if report.problems else None
+    return Outcome(notes=notes, failure=failure, then=["mirror", "compare"])
+
+
+def mirror_records(home: Path, curator: Curator) -> Outcome:
+    from oxagen_collector.mirror import refresh_mirror
+
+    refresh_mirror(home, curator)
+    return Outcome()
+
+
+def compare_memories(_home: Path, curator: Curator) -> Outcome:
+    """A few seconds of it, so that a sync does not wait for a long backlog."""
+    backlog = curator.compare_memories()
+    return Outcome(failure=backlog.problem, then=["compare"] if backlog.left and not backlog.problem else [])
+
+
+JOBS: dict[str, Callable[[Path, Curator], Outcome]] = {
+    "collect": collect_memories,
+    "sync": sync_records,
+    "mirror": mirror_records,
+    "compare": compare_memories,
+}

@@ -1,0 +1,111 @@
+import logging
+import os
+import time
+from contextlib import closing, nullcontext
+
+from oxagen_collector.service import lane, logs, schedule
+from oxagen_collector.service.lane import Lane, retry_delay
+from oxagen_collector.service.outcome import Outcome
+from oxagen_collector.service.stamps import local_branches_stamp, remote_refs_stamp
+from oxagen_collector.service.worker import Worker
+from oxagen_collector.service.worker_main import perform
+from oxagen_steering.claude.key import api_key
+from oxagen_steering.messages.uploads import Backlog
+from tests.support.git import commit_files, make_checkout
+from tests.support.waiting import eventually
+
+
+class ScriptedWorker:
+    def __init__(self, *failures):
+        self.failures, self.ran, self.rests = list(failures), [], 0
+
+    def run(self, job):
+        self.ran.append(job)
+        return Outcome(failure=self.failures.pop() if self.failures else None)
+
+    def rest(self):
+        self.rests += 1
+
+    close = rest
+
+
+def test_requests_fold_into_the_earliest_and_an_idle_worker_rests():
+    worker = ScriptedWorker()
+    with closing(Lane(worker, lambda *_: None, rest_after=0.01)) as jobs:
+        for _ in range(100):
+            jobs.request("collect", 600)
+        assert not jobs.idle
+        jobs.request("collect")
+        eventually(lambda: jobs.idle and worker.rests)
+    assert worker.ran == ["collect"]
+
+
+def test_a_failing_job_is_retried_and_logged_once(monkeypatch, caplog):
+    tries, worker = [], ScriptedWorker("Down.", "Down.", "Down.")
+    monkeypatch.setattr(lane, "retry_delay", lambda number: tries.append(number) or 0)
+    with closing(Lane(worker, lambda *_: 1 / 0, rest_after=None)) as jobs:
+        jobs.request("sync")
+        eventually(lambda: jobs.idle)
+        assert (tries, jobs.failures, caplog.text.count("Down.")) == ([1, 2, 3], {}, 1)
+
+
+def test_delays_grow_vary_and_are_bounded():
+    assert retry_delay(1) <= 5 < retry_delay(3) < retry_delay(10**6) <= 900
+    assert len({retry_delay(4) for _ in range(10)}) > 1
+
+
+def test_a_worker_that_dies_is_a_failure_and_the_next_job_gets_another(tmp_path):
+    with closing(Worker(tmp_path, os.chdir)) as worker:
+        assert "hit a bug" in worker.run("compare").failure
+        worker._process.kill()
+        worker._process.wait()
+        assert "hit a bug" in worker.run("compare").failure
+    assert "could not start" in worker.run("compare").failure
+
+
+def test_jobs_see_the_api_key_only_when_configured_to(tmp_path):
+    class Curator:
+        def compare_memories(self):
+            return Backlog(left=0, problem=api_key() or None)
+
+    assert perform("compare", tmp_path, lambda _: nullcontext(Curator()), "key").failure is None
+    (tmp_path / "config.toml").write_text("[service]\nclaude = true\n")
+    assert perform("compare", tmp_path, lambda _: nullcontext(Curator()), "key").failure == "key"
+
+
+def test_a_clock_that_jumps_runs_everything_once(monkeypatch):
+    calls = []
+    with closing(schedule.Schedule()) as plan:
+        plan.follow({lambda: calls.append(1): 600})
+        plan.check_clock()
+        assert not calls
+        monkeypatch.setattr(schedule, "_clock_offset", lambda: time.time() - time.monotonic() - 86400)
+        plan.check_clock()
+        plan.check_clock()
+        assert calls == [1]
+        plan.follow({lambda: calls.append(2): 0.01})
+        eventually(lambda: calls.count(2) > 1)
+
+
+def test_stamps_change_with_a_commit_and_not_otherwise(tmp_path):
+    repository = make_checkout(tmp_path / "rules")
+    commit_files(repository, {"a.md": "a"})
+    stamps = [stamp(str(repository)) for stamp in (local_branches_stamp, remote_refs_stamp)]
+    assert stamps == [local_branches_stamp(str(repository)), remote_refs_stamp(str(repository))]
+    commit_files(repository, {"a.md": "b"})
+    assert local_branches_stamp(str(repository)) != stamps[0]
+    assert remote_refs_stamp(str(repository)) not in (stamps[1], None)
+    assert remote_refs_stamp(str(tmp_path / "nothing")) is None
+
+
+def test_the_log_is_bounded_and_quotes_no_exception(tmp_path, monkeypatch):
+    monkeypatch.setattr(logs, "_FILE_BYTES", 500)
+    with logs.logging_to(tmp_path):
+        for _ in range(50):
+            try:
+                int("a private prompt")
+            except ValueError:
+                logging.getLogger("oxagen_collector.service").exception("A request failed")
+    texts = [path.read_text() for path in tmp_path.glob("collector.log*")]
+    assert len(texts) == 3
+    assert all("ValueError at test_jobs.py" in text and "private" not in text and len(text) <= 500 for text in texts)
