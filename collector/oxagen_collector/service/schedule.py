@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Mapping
 from datetime import UTC
 
-from apscheduler.executors.debug import DebugExecutor
-from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.executors.debug import DebugExecutor  # type: ignore[import-untyped]
+from apscheduler.schedulers.background import BackgroundScheduler  # type: ignore[import-untyped]
 
 _JUMP_SECONDS = 30
 

@@ -47,7 +47,7 @@ class Watcher(events.FileSystemEventHandler):
         self._urgency = Urgency()
         self._lock = threading.RLock()
         self._wanted: set[Folder] = set()
-        self._watched: dict[Folder, tuple[object, ObservedWatch]] = {}
+        self._watched: dict[Folder, tuple[tuple[int, int], ObservedWatch]] = {}
         self._observer: BaseObserver | None = None
         self._shortage = _Shortage()
         logging.getLogger("watchdog").addHandler(self._shortage)
@@ -90,8 +90,8 @@ class Watcher(events.FileSystemEventHandler):
             return
         observer = self._observer or self._start_observer()
         alive = {emitter.watch for emitter in observer.emitters if emitter.is_alive()}
-        for folder, (identity, watch) in list(self._watched.items()):
-            if present.get(folder) != identity or watch not in alive:
+        for folder, (watched, watch) in list(self._watched.items()):
+            if present.get(folder) != watched or watch not in alive:
                 del self._watched[folder]
                 with suppress(KeyError):
                     observer.unschedule(watch)

@@ -3,6 +3,7 @@ import os
 import time
 from contextlib import closing, nullcontext
 
+from oxagen_cli.wiring import connect_curator
 from oxagen_collector.service import lane, logs, schedule
 from oxagen_collector.service.lane import Lane, retry_delay
 from oxagen_collector.service.outcome import Outcome
@@ -10,7 +11,9 @@ from oxagen_collector.service.stamps import local_branches_stamp, remote_refs_st
 from oxagen_collector.service.worker import Worker
 from oxagen_collector.service.worker_main import perform
 from oxagen_steering.claude.key import api_key
+from oxagen_steering.errors import Unavailable
 from oxagen_steering.messages.uploads import Backlog
+from tests.support.cli import Project
 from tests.support.git import commit_files, make_checkout
 from tests.support.waiting import eventually
 
@@ -109,3 +112,21 @@ def test_the_log_is_bounded_and_quotes_no_exception(tmp_path, monkeypatch):
     texts = [path.read_text() for path in tmp_path.glob("collector.log*")]
     assert len(texts) == 3
     assert all("ValueError at test_jobs.py" in text and "private" not in text and len(text) <= 500 for text in texts)
+
+
+def test_with_the_curator_unreachable_collecting_goes_on_and_catches_up(user_home, oxagen_home):
+    class Unreachable:
+        def __getattr__(self, _operation):
+            def refuse(*_):
+                raise Unavailable("No route.")
+
+            return refuse
+
+    project = Project(user_home)
+    assert perform("collect", oxagen_home, connect_curator, "").steering
+    project.remember("pnpm", "Use pnpm.")
+    outcome = perform("collect", oxagen_home, lambda _: nullcontext(Unreachable()), "")
+    assert "outbox" in outcome.failure
+    assert outcome.watches
+    outcome = perform("collect", oxagen_home, connect_curator, "")
+    assert (outcome.failure, outcome.notes, outcome.then) == (None, ["Collected: added 1."], ["compare"])
