@@ -24,6 +24,7 @@ _PATTERNS = (
     "servings.log",
     "servings.log.sending",
     "socket",
+    "started-in",
     "collect.lock",
     "config.lock",
     "config.toml",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from oxagen_collector.hook.checkout import find_checkout
 from oxagen_collector.ledger import Ledger
 from oxagen_steering.messages.workspace import Workspace
+from oxagen_steering.repository import repository_name
 
 
 class Place(NamedTuple):
@@ -39,6 +40,21 @@ class Places:
         directory = self._ledger.directory_of_run(run)
         return self.locate(directory) if directory else None
 
+    def as_recorded(self, directory: str, remote: str) -> Place:
+        """Where a harness says that a run worked. Its word holds if the directory is gone, or is another's by now."""
+        repository = repository_name(remote) if ":" in remote.partition("/")[0] else None
+        if not _could_be_here(directory):
+            return Place(directory or "an unknown directory", directory, repository)
+        found = self.locate(directory)
+        # A host with no dot is a shorthand, which only the checkout's own settings can expand.
+        if not repository or found.personal or (found.repository and "." not in repository.partition("/")[0]):
+            return found
+        place = found._replace(repository=repository)
+        if not found.repository and not os.path.isdir(directory):
+            self._located[directory] = self._remembered[place.directory] = place
+            self._ledger.keep_place(place.directory, place.root, place.repository)
+        return place
+
     def _look_at(self, directory: str) -> Place:
         if directory == self.home.directory:
             return self.home
@@ -53,6 +69,13 @@ class Places:
             self._remembered[directory] = place
             self._ledger.keep_place(place.directory, place.root, place.repository)
         return place
+
+
+def _could_be_here(directory: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(directory) and os.path.isabs(directory)
+    except UnicodeError:
+        return False
 
 
 def why_private(owners: Sequence[Place], workspace: Workspace) -> str | None:

@@ -216,7 +216,7 @@ def _note(key: str, draft: Draft, harness: Harness, source: Source, path: str) -
         repositories=repositories,
         personal=personal,
         origin_run=draft.origin_run,
-        has_signal=harness.has_signal,
+        has_signal=harness.has_signal and draft.has_signal,
         harness_count=draft.harness_count,
         harness_used_at=draft.harness_used_at,
     )

@@ -113,7 +113,7 @@ def open_ledger(home: Path) -> Iterator["Ledger"]:
             settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
             _guarded(database.executescript, settings)
             _guarded(_migrate, database, path)
-            yield Ledger(database)
+            yield Ledger(database, home)
     except LedgerFault as fault:
         if fault.damaged:
             raise DamagedLedger(f"{path} is damaged: {fault}.", "Run `oxagen collect` to rebuild it.") from fault
@@ -156,8 +156,9 @@ def _comparable(path: str) -> bytes:
 class Ledger:
     """Nothing is kept until `commit`."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, home: Path) -> None:
         self._database = database
+        self.home = home
 
     def run(self, query: str, values: Sequence[object] = ()) -> list[Any]:
         rows: list[Any] = _guarded(lambda: self._database.execute(query, values).fetchall())

@@ -67,7 +67,7 @@ def _attempt(path: str, read: Callable[[sqlite3.Connection], T]) -> tuple[T] | N
     logged = [suffix for suffix, (size, _) in before.items() if suffix and size]
     if "-journal" in logged or ("-wal" in before and os.path.exists(path + "-shm")):
         # A writer may be at work, so SQLite has to arbitrate. Readers of a write-ahead log never hold one up.
-        return (_query(path, "mode=ro", read),)
+        return (_query(path, "mode=ro&readonly_shm=1", read),)
     try:
         # A plain read-only connection would create -wal and -shm files, or lock a database that has no log.
         result = _query_copy(path, read) if logged else _query(path, "immutable=1", read)

@@ -52,6 +52,8 @@ class Draft(NamedTuple):
     """Where it belongs, in a pooled source that says so."""
     path: str | None = None
     """Where a person would look for it, if the item is not a file."""
+    has_signal: bool = True
+    """False for a kind of note whose uses the harness does not record."""
     harness_count: int = 0
     """The uses that the harness has counted and no known run explains."""
     harness_used_at: datetime | None = None

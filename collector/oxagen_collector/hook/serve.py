@@ -2,6 +2,7 @@
 
 import os
 
+from oxagen_collector.hook import layout
 from oxagen_collector.hook.amnesia import is_paused
 from oxagen_collector.hook.checkout import Checkout, find_checkout
 from oxagen_collector.hook.dialects import NAMES, load_dialect
@@ -11,6 +12,10 @@ from oxagen_collector.hook.lookup import find_hits, in_workspace
 from oxagen_collector.hook.runs import Context, prune_runs
 from oxagen_collector.hook.wire import Fields
 from oxagen_steering.recall.query import EDIT, START, Hit, Query
+
+PROBE = "oxagen_probe"
+"""A payload with this key comes from `oxagen doctor`. It is answered without serving or noting anything."""
+PROBE_REPLY = '{"oxagen":"ready"}'
 
 _LONGEST_TEXT = 200_000
 
@@ -26,6 +31,8 @@ def answer(home: str, installed_for: str, fields: Fields | None) -> str:
     if (harness := load_dialect(installed_for).actual_harness(fields)) is None:
         return ""
     dialect = load_dialect(harness)
+    if PROBE in fields:
+        return _answer_probe(home)
     paused = is_paused(home, dialect.read_run(fields))
     if (request := dialect.read_request(fields)) is None:
         return ""
@@ -33,12 +40,22 @@ def answer(home: str, installed_for: str, fields: Fields | None) -> str:
     context = _open_context(home, harness, request)
     if paused:
         return ""
+    if request.shows_memories:
+        from oxagen_collector.hook.folders import note_folder
+
+        note_folder(home, request.folder)
     hits = _recall(home, dialect, request, context)
     if not hits or not (hits := _hand_over(home, harness, request, context, hits)):
         return ""
     from oxagen_steering.recall.block import render_block
 
     return dialect.write_reply(request, render_block(hit.entry for hit in hits))
+
+
+def _answer_probe(home: str) -> str:
+    if os.path.exists(os.path.join(home, layout.INDEX)):
+        find_hits(home, Query(START))
+    return PROBE_REPLY
 
 
 def _open_context(home: str, harness: str, request: Request) -> Context | None:

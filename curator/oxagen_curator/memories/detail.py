@@ -1,6 +1,6 @@
 """Everything known about one memory."""
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from oxagen_curator.context import Context
 from oxagen_curator.memories.conflicts import conflicts_of
@@ -24,12 +24,14 @@ def show_memory(context: Context, typed_id: str) -> MemoryDetail:
         host = connection.execute(select(hosts).where(its_host)).one()
         loads = select(contacts).where(contacts.c.memory_id == memory.id, contacts.c.how == "index_load")
         history = select(earlier_texts).where(earlier_texts.c.memory_id == memory.id).order_by(earlier_texts.c.id)
+        counted = select(func.max(memories.c.harness_count)).where(memories.c.group_id == group.id)
         pull = last_citing(connection, memory.id)
         details = {
             "source": memory.path,
             "host": host.name,
             "person": host.person,
             "runs": _runs(connection, group.id),
+            "harness_count": connection.scalar(counted),
             "index_loads": [row._asdict() for row in connection.execute(loads.order_by(contacts.c.at.desc()))],
             "pull_request": PullRequestSummary.model_validate(pull._asdict()) if pull else None,
             "record": memory.record,

@@ -90,6 +90,8 @@ def _columns(context: Context, host_id: str, note: Note, identity: Identity) -> 
         "scope": identity.scope,
         "fingerprint": identity.fingerprint,
         "present": True,
+        "harness_count": note.harness_count,
+        "harness_used_at": note.harness_used_at and min(note.harness_used_at, context.now()),
     }
 
 
@@ -110,8 +112,10 @@ def _update(
         connection.execute(insert(earlier_texts).values(memory_id=old.id, statement=old.statement, replaced_at=now))
         changed |= {"captured_at": min(note.written_at, now), "active_at": now}
         changes.edited.append(old.id)
+    if used := note.harness_count > old.harness_count:
+        changed["active_at"] = now
     # Sending an unchanged note again must not undo a retirement by age.
-    if old.state == "retired" and changed.keys() & {"statement", "present"}:
+    if old.state == "retired" and (used or changed.keys() & {"statement", "present"}):
         changed |= {"state": "waiting", "active_at": now}
         changes.revived.append(old.id)
     if changed:

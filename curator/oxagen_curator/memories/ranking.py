@@ -29,11 +29,19 @@ def rerank(connection: Connection, workspace_id: str, group_ids: Iterable[str]) 
         counted = select(uses.c.group_id, func.count(uses.c.run.distinct()), func.max(uses.c.at)).group_by("group_id")
         used = {group: (runs, at) for group, runs, at in connection.execute(counted)}
         summary = select(
-            memories.c.group_id, func.max(memories.c.captured_at), func.max(cast(memories.c.has_signal, Integer))
+            memories.c.group_id,
+            func.max(memories.c.captured_at),
+            func.max(cast(memories.c.has_signal, Integer)),
+            # Not the sum: one reply may have been counted for several members.
+            func.max(memories.c.harness_count),
+            func.max(memories.c.harness_used_at),
         )
         rows = []
-        for group, captured_at, has_signal in connection.execute(summary.where(members).group_by("group_id")):
+        for group, captured_at, has_signal, count, at in connection.execute(
+            summary.where(members).group_by("group_id")
+        ):
             runs, last_used_at = used.get(group, (0, EPOCH))
+            runs, last_used_at = runs + count, max(last_used_at, at or EPOCH)
             rank = {"uses": runs, "last_used_at": last_used_at, "captured_at": captured_at}
             rows.append({"id": group, "workspace_id": workspace_id, "has_signal": bool(has_signal or runs), **rank})
         connection.execute(delete(groups).where(groups.c.id.in_(batch)))

@@ -151,6 +151,9 @@ memories = Table(
     # False once a scan misses it or an edit has become a memory of its own.
     Column("present", Boolean, nullable=False),
     Column("has_signal", Boolean, nullable=False),
+    # Uses that the harness counted and no run explains, and the time of the last.
+    Column("harness_count", Integer, nullable=False, default=0),
+    Column("harness_used_at", Moment),
     Column("fingerprint", Id, nullable=False),
     Column("captured_at", Moment, nullable=False),
     # The last collection of new text, use or decision. Age is counted from here.

@@ -100,6 +100,8 @@ class MemoryDetail(MemoryRow):
     person: str
     runs: tuple[RunUse, ...]
     """One entry a run, across the group, with its strongest kind of use."""
+    harness_count: int = 0
+    """Further uses, which the harness counted and no run explains."""
     index_loads: tuple[IndexLoad, ...]
     pull_request: PullRequestSummary | None
     record: str | None

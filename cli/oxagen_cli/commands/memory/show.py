@@ -33,7 +33,10 @@ def show(
     terminal.quote(memory.statement)
     terminal.say()
     terminal.fields(_facts(memory))
-    _print_list("Used by", [f"{wording.moment(use.at)}  {use.run}  {use.how}" for use in memory.runs])
+    uses = [f"{wording.moment(use.at)}  {use.run}  {use.how}" for use in memory.runs]
+    if memory.harness_count:
+        uses.append(f"{wording.count(memory.harness_count, 'use')} counted by the harness, in runs that are not known")
+    _print_list("Used by", uses)
     _print_list("Index loads (not uses)", [f"{wording.moment(load.at)}  {load.run}" for load in memory.index_loads])
     _print_list("Said the same", list(memory.same))
     for conflict in memory.conflicts:

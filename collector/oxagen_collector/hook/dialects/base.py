@@ -16,6 +16,8 @@ class Request:
     """The context no longer holds what was served to it."""
     is_remembered = True
     """False where `context` may be shared by runs that will not see this reply."""
+    shows_memories = False
+    """The harness keeps memories in `folder`, and the collector has no other way to learn of it."""
     parent: str | None = None
     """The context whose history this one starts with."""
     copied_history: str | None = None

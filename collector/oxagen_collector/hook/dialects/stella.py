@@ -24,7 +24,7 @@ class StellaDialect(Dialect):
         request.text = prompt
         # Every session in a folder has the start's records in its system prompt. What a prompt got, only one has.
         request.context = os.path.abspath(request.folder)
-        request.is_fresh = request.is_remembered = request.moment == START
+        request.is_fresh = request.is_remembered = request.shows_memories = request.moment == START
         return request
 
     def loaded_files(self, request: Request, root: str) -> list[str]:

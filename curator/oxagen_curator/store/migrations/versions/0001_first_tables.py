@@ -137,6 +137,8 @@ def upgrade() -> None:
         sa.Column("source", Id, nullable=False),
         sa.Column("present", sa.Boolean(), nullable=False),
         sa.Column("has_signal", sa.Boolean(), nullable=False),
+        sa.Column("harness_count", sa.Integer(), nullable=False),
+        sa.Column("harness_used_at", sa.BigInteger(), nullable=True),
         sa.Column("fingerprint", Id, nullable=False),
         sa.Column("captured_at", sa.BigInteger(), nullable=False),
         sa.Column("active_at", sa.BigInteger(), nullable=False),
