@@ -30,6 +30,7 @@ from oxagen_steering.messages.proposals import (
 )
 from oxagen_steering.messages.uploads import Backlog, Receipt, Upload
 from oxagen_steering.messages.workspace import (
+    ForgeState,
     MergedRecords,
     PublishedRecord,
     SyncReport,
@@ -60,6 +61,14 @@ class LocalCurator:
 
     def report_status(self) -> WorkspaceStatus:
         return workspace.report_status(self.context)
+
+    def check_forge(self) -> ForgeState:
+        from oxagen_curator.proposals.desk import open_desk
+
+        with open_desk(self.context) as desk:
+            branch, public = desk.clone.default_branch, desk.forge.is_public()
+            protected = desk.forge.is_protected(branch) if desk.base else None
+        return ForgeState(default_branch=branch, public=public, protected=protected)
 
     def upload_memories(self, upload: Upload) -> Receipt:
         return ingest.ingest(self.context, upload)

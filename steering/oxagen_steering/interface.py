@@ -21,6 +21,7 @@ from oxagen_steering.messages.proposals import (
 )
 from oxagen_steering.messages.uploads import Backlog, Receipt, Upload
 from oxagen_steering.messages.workspace import (
+    ForgeState,
     MergedRecords,
     PublishedRecord,
     SyncReport,
@@ -39,6 +40,9 @@ class Curator(Protocol):
         """A new steering repository is checked before it is kept, and made if it is a folder that does not exist."""
 
     def report_status(self) -> WorkspaceStatus: ...
+
+    def check_forge(self) -> ForgeState:
+        """Proves that git and the forge's API both answer and accept the token. It syncs nothing."""
 
     def upload_memories(self, upload: Upload) -> Receipt: ...
 

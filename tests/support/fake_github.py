@@ -17,7 +17,9 @@ from tests.support.git import commit_files, git, make_checkout
 from tests.support.github_schema import build
 
 TOKEN = "test-" + "token-4f1c"
-_ROUTE = re.compile(r"/api/v3/repos/(?P<name>[^/]+/[^/]+)(?P<pulls>/pulls(/(?P<number>\d+))?)?")
+_ROUTE = re.compile(
+    r"/api/v3/repos/(?P<name>[^/]+/[^/]+)((?P<pulls>/pulls(/(?P<number>\d+))?)|/branches/(?P<branch>.+))?"
+)
 _DOCS = {"documentation_url": "https://docs.github.com/rest"}
 
 
@@ -50,6 +52,7 @@ class FakeGitHub:
         github_schema.description()
         self.name = "acme/steering"
         self.private = True
+        self.protected = set()
         self.reports_new_heads = True
         self.pulls = {}
         self.requests = []
@@ -161,6 +164,7 @@ class FakeGitHub:
     def _checked_answer(self, verb, url, headers, content):
         match = _ROUTE.fullmatch(url.path)
         route = "/repos/{owner}/{repo}" + "/pulls" * bool(match["pulls"]) + "/{pull_number}" * bool(match["number"])
+        route += "/branches/{branch}" * bool(match["branch"])
         query, fields = dict(parse_qsl(url.query)), json.loads(content) if content else None
         github_schema.check_request(route, verb, query, fields)
         assert headers["X-GitHub-Api-Version"] == "2022-11-28"
@@ -185,6 +189,8 @@ class FakeGitHub:
         pull = self.pulls.get(int(match["number"] or 0))
         if match["name"] != self.name or (match["number"] and pull is None):
             return 404, {"message": "Not Found", **_DOCS}
+        if branch := match["branch"]:
+            return 200, build("branch-with-protection", name=branch, protected=branch in self.protected)
         if not match["pulls"]:
             return 200, self._repository("full-repository")
         if fields and len(fields.get("body", "")) > 65_536:

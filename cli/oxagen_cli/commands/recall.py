@@ -51,7 +51,7 @@ def recall(
     checkout = find_checkout(os.getcwd())
     here, root = (checkout.repository, checkout.root) if checkout else (None, None)
     default = _repository(repo) if repo else here
-    relative = tuple(_within(root, path) for path in paths or ())
+    relative = tuple(within_checkout(root, path) for path in paths or ())
     queries = [
         Query(PROMPT, text, place or default, agent=agent, paths=relative, root=root)
         for text, place in (_read_batch(batch) if batch else [(prompt or "", None)])
@@ -89,7 +89,7 @@ def _repository(value: str) -> str:
     return names[0]
 
 
-def _within(root: str | None, path: str) -> str:
+def within_checkout(root: str | None, path: str) -> str:
     full = Path(path).resolve()
     return (full.relative_to(root) if root and full.is_relative_to(root) else Path(path)).as_posix()
 

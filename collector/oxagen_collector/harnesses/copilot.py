@@ -16,7 +16,7 @@ from oxagen_collector.harnesses.protocol import Draft, Source, Watch
 _USER_EXTENSION = os.path.join("globalStorage", "github.copilot-chat")
 _WORKSPACE_EXTENSION = "GitHub.copilot-chat"
 _MEMORIES = os.path.join("memory-tool", "memories")
-_LIST_LINE = re.compile(r"#+ |[-*+] |\s|$")
+_LIST_LINE = re.compile(r"(?:#+|[-*+])?\s|$")
 
 
 class Copilot(MarkdownFolders):

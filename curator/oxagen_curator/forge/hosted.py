@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -23,6 +24,10 @@ T = TypeVar("T")
 class _Repository(BaseModel):
     full_name: str
     private: bool = False
+
+
+class _Branch(BaseModel):
+    protected: bool
 
 
 class _Head(BaseModel):
@@ -67,6 +72,10 @@ class HostedForge(ABC):
         repository = self._repository()
         self._name = repository.full_name
         return not repository.private
+
+    def is_protected(self, branch: str) -> bool:
+        path = f"/repos/{self._name}/branches/{quote(branch, errors='surrogateescape')}"
+        return self._read(_Branch, self._api.get(path)).protected
 
     def get(self, number: int) -> PullRequest:
         return self._with_commits(self._pull(number))

@@ -37,6 +37,9 @@ class LocalForge:
     def is_public(self) -> bool:
         return False
 
+    def is_protected(self, branch: str) -> None:
+        return None
+
     def get(self, number: int) -> PullRequest:
         return self._retrying(lambda: self._current(number).pull)
 

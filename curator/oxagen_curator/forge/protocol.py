@@ -26,6 +26,9 @@ class Forge(Protocol):
     def is_public(self) -> bool:
         """Whether anyone can read the repository. Asking also proves that our credentials work."""
 
+    def is_protected(self, branch: str) -> bool | None:
+        """Whether the forge has rules for pushes to this branch. None if it has no such thing."""
+
     def get(self, number: int) -> PullRequest: ...
 
     def find(self, branch: str) -> PullRequest | None:

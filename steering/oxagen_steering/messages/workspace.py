@@ -42,6 +42,13 @@ class WorkspaceStatus(Message):
     synced_at: AwareDatetime | None
 
 
+class ForgeState(Message):
+    default_branch: Text
+    public: bool
+    protected: bool | None
+    """Whether the default branch is. None where the forge has no such thing, or the branch does not exist yet."""
+
+
 class MergedRecords(Message):
     """The active records on the default branch, less those that are superseded or withheld."""
 

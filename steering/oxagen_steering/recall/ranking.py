@@ -53,6 +53,10 @@ def chance_floor(records: int, asked: int) -> float:
 
 
 def rank_by_keywords(matches: Sequence[Sequence[Postings]], records: int) -> Ranking:
+    return Ranking({number: score for number, score in keyword_scores(matches, records).items() if score >= 1})
+
+
+def keyword_scores(matches: Sequence[Sequence[Postings]], records: int) -> dict[int, float]:
     """`matches` has the postings of each of the prompt's terms."""
     scores: dict[int, float] = {}
     so_far = scores.get
@@ -62,4 +66,4 @@ def rank_by_keywords(matches: Sequence[Sequence[Postings]], records: int) -> Ran
         for numbers, strengths in postings:
             for number, strength in zip(numbers, strengths, strict=True):
                 scores[number] = so_far(number, 0.0) + worth * strength
-    return Ranking({number: score for number, score in scores.items() if score >= 1})
+    return scores

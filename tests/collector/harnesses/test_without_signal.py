@@ -160,7 +160,7 @@ def test_gemini_memories_belong_to_their_project(oxagen_home, curator, checkout,
 @on_every_system
 def test_copilot_has_user_and_repository_memories_but_no_session_notes(oxagen_home, curator, data, checkout):
     user = data / "Code/User/globalStorage/github.copilot-chat/memory-tool/memories"
-    write(user / "habits.md", "# Habits\n\n- Prefer rebasing.\n- Write tests first.\n")
+    write(user / "habits.md", "# Habits\n\n- Prefer rebasing.\n-\xa0Write tests first.\n")
     memories = copilot_workspace(data, "a1", {"folder": checkout.as_uri()})
     write(memories / "repo/build.md", "The build needs two steps.\n\n- make gen\n- make")
     write(memories / "c2Vzc2lvbg==/plan.md", "Step 3 is next.")

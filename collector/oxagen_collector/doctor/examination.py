@@ -1,0 +1,71 @@
+"""Every check, in the order in which a memory travels."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from oxagen_collector.doctor import hooks, host, workspace
+from oxagen_collector.doctor.empty_list import why_empty
+from oxagen_collector.doctor.findings import Diagnosis, Finding, diagnosis, fault, finding, guarded
+from oxagen_collector.doctor.native_memory import check_native_memory
+from oxagen_collector.doctor.service import check_service
+from oxagen_collector.harnesses import copilot
+from oxagen_collector.install import harness_states
+from oxagen_collector.report import last_report
+from oxagen_steering.errors import OxagenError
+from oxagen_steering.interface import Curator
+from oxagen_steering.messages.workspace import WorkspaceStatus
+
+
+def examine(home: Path, folder: str, curator: Curator | None, failures: Sequence[Finding] = ()) -> Diagnosis:
+    """`failures` are what the caller met in opening the curator and collecting. With no curator, the rest goes on."""
+    findings = [*guarded("settings", host.check_home(home)), *failures]
+    try:
+        status = curator.report_status() if curator else None
+    except OxagenError as error:
+        curator, status = None, None
+        findings.append(fault("store", error))
+    findings += [workspace.describe_store(status)] if status else []
+    states = [state for state in harness_states(home) if state.found or state.hooked]
+    names = [state.harness for state in states]
+    # Nothing is installed in Copilot, so only its folders tell of it.
+    names += [copilot.Copilot.name] if copilot.is_present() else []
+    checks = {
+        "harnesses": _check_found(names),
+        "memory": check_native_memory(names, folder),
+        "amnesia": host.check_amnesia(home),
+        "collect": host.check_collection(last_report(home)),
+        "service": check_service(home),
+        "forge": _check_workspace(curator, status),
+        "index": host.check_index(home, curator),
+        "model": host.check_model(home),
+        "hook": chain(hooks.check_hooks(home, states), hooks.check_last_failure(home)),
+        "mcp": hooks.check_mcp(states),
+    }
+    findings += [each for check, found in checks.items() for each in guarded(check, found)]
+    return diagnosis(_each_cause_once(findings), why_empty(status, findings, names))
+
+
+def _check_found(names: list[str]) -> Iterator[Finding]:
+    if names:
+        yield finding("harnesses", "ok", ", ".join(names))
+    else:
+        fix = "Run one once. If its folder has moved, set CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME here too."
+        yield finding("harnesses", "warning", "No coding agent was found.", fix)
+
+
+def _check_workspace(curator: Curator | None, status: WorkspaceStatus | None) -> Iterator[Finding]:
+    if curator is None or status is None:
+        yield finding("forge", "note", "The forge and the last sync cannot be checked until the store opens.")
+        return
+    described = curator.describe_workspace()
+    yield from workspace.check_sync(described, status)
+    yield from workspace.check_forge(curator, described)
+
+
+def _each_cause_once(findings: list[Finding]) -> list[Finding]:
+    """One broken file fails every check that needs it."""
+    kept: dict[object, Finding] = {}
+    for each in findings:
+        kept.setdefault((each.subject, each.message) if each.status == "fault" else each, each)
+    return list(kept.values())

@@ -1,0 +1,94 @@
+"""This machine's side: its settings, collecting, the service and the index."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from oxagen_collector.doctor.findings import Finding, ago, counted, finding
+from oxagen_collector.hook import layout
+from oxagen_collector.hook.amnesia import is_paused, paused_by_environment
+from oxagen_collector.index_files import UNREADABLE
+from oxagen_collector.mirror import mirror_status
+from oxagen_collector.pauses import Pauses
+from oxagen_collector.report import CollectReport
+from oxagen_steering.interface import Curator
+from oxagen_steering.recall.build import describe_configuration
+from oxagen_steering.recall.index import KeywordIndex
+from oxagen_steering.settings import load_settings
+
+_RUN_SYNC = "Run `oxagen sync`."
+
+
+def check_home(home: Path) -> Iterator[Finding]:
+    if home.is_dir() and os.access(home, os.W_OK):
+        yield finding("home", "ok", str(home))
+    else:
+        yield finding("home", "fault", f"{home} is not a writable folder.", "Make it one, or set OXAGEN_HOME.")
+    load_settings(home)
+
+
+def check_amnesia(home: Path) -> Iterator[Finding]:
+    cause = "Amnesia is on, so nothing is collected or served."
+    if paused_by_environment():
+        yield finding("amnesia", "warning", cause, "Unset OXAGEN_AMNESIA.")
+    elif is_paused(str(home)):
+        yield finding("amnesia", "warning", cause, "Run `oxagen amnesia off`.")
+    elif runs := Pauses(home).paused_runs():
+        yield finding("amnesia", "note", f"On for {counted(len(runs), 'run')}.", "Run `oxagen amnesia off --run ID`.")
+    else:
+        yield finding("amnesia", "ok", "Off.")
+
+
+def check_collection(report: CollectReport | None) -> Iterator[Finding]:
+    if report is None:
+        yield finding("collect", "note", "Nothing has been collected yet.", "Run `oxagen collect`.")
+        return
+    yield finding("collect", "ok", f"The last pass saw {counted(report.seen, 'memory', 'memories')}, {ago(report.at)}.")
+    for problem in report.problems:
+        yield finding("skipped", "warning", problem.message, subject=problem.subject)
+    for number, problem in enumerate(report.left_out, 1):
+        fix = "`oxagen config` shows the repositories and personal folders that are collected, and changes them."
+        yield finding("left-out", "note", problem.message, fix * (number == len(report.left_out)), problem.subject)
+    waiting = f"{counted(report.outbox, 'item')} waiting."
+    if report.unreachable:
+        yield finding("outbox", "fault", f"{waiting} {report.unreachable}", "They are sent once the curator answers.")
+    elif report.outbox:
+        yield finding("outbox", "warning", waiting, "Run `oxagen collect`.")
+    else:
+        yield finding("outbox", "ok", "Empty.")
+
+
+def check_index(home: Path, curator: Curator | None) -> Iterator[Finding]:
+    """Without a curator, all that can be told is whether the index is sound."""
+    mirror = mirror_status(home)
+    if mirror.built_at is None:
+        if (home / layout.INDEX).exists():
+            yield finding("index", "fault", "The index cannot be read, so nothing is served.", _RUN_SYNC)
+        elif curator and curator.report_status().records:
+            yield finding("index", "fault", "The index is missing, so nothing is served.", _RUN_SYNC)
+        else:
+            yield finding("index", "note", "Not built yet.")
+    elif curator and _is_behind(home, curator):
+        yield finding("index", "fault", "The index is behind the merged records or the settings.", _RUN_SYNC)
+    else:
+        yield finding("index", "ok", f"{counted(mirror.records, 'record')}, built {ago(mirror.built_at)}.")
+
+
+def check_model(home: Path) -> Iterator[Finding]:
+    mirror = mirror_status(home)
+    if mirror.model:
+        yield finding("model", "ok", mirror.model)
+    elif mirror.records:
+        yield finding("model", "warning", f"None, so records are matched by keywords alone. {mirror.why_no_model}")
+    else:
+        yield finding("model", "note", "Not needed until the index has a record.")
+
+
+def _is_behind(home: Path, curator: Curator) -> bool:
+    try:
+        with KeywordIndex(str(home / layout.INDEX)) as index:
+            revision, configuration = index.revision, index.configuration
+    except UNREADABLE:
+        return True
+    wanted = describe_configuration(curator.describe_workspace(), load_settings(home).recall)
+    return configuration != wanted or curator.fetch_merged_records(revision).records is not None

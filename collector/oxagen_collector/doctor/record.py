@@ -1,0 +1,142 @@
+"""Why a record was not served: each step from its pull request to an agent in this folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from oxagen_collector.doctor import hooks, host
+from oxagen_collector.doctor.findings import Diagnosis, Finding, ago, diagnosis, finding, guarded
+from oxagen_collector.doctor.ranking import check_ranking
+from oxagen_collector.hook.checkout import find_checkout
+from oxagen_collector.hook.dialects import load_dialect
+from oxagen_collector.hook.dialects.base import Request
+from oxagen_collector.install import harness_states
+from oxagen_collector.recaller import Recaller
+from oxagen_steering.errors import NotFound, Unavailable
+from oxagen_steering.interface import Curator
+from oxagen_steering.messages.workspace import PublishedRecord
+from oxagen_steering.recall.loaded import LoadedText, wording
+from oxagen_steering.recall.query import PROMPT, START, Query
+from oxagen_steering.record import Record
+
+_RUN_SYNC = "Run `oxagen sync`."
+
+
+@dataclass(frozen=True)
+class Question:
+    lineage: str
+    """Or the record's path, or a unique prefix of its lineage."""
+    folder: str
+    prompt: str | None = None
+    agent: str | None = None
+    paths: tuple[str, ...] = ()
+    """Relative to the checkout."""
+
+
+def explain_record(home: Path, curator: Curator, question: Question) -> Diagnosis:
+    """Raises `NotFound` for a lineage that nothing in the workspace has."""
+    try:
+        record = curator.show_record(question.lineage)
+    except NotFound as error:
+        obstacle = _why_unmerged(curator, question.lineage, error)
+        return diagnosis([obstacle], f"{question.lineage} is not served. {obstacle.message}")
+    findings = list(guarded("index", _follow(home, curator, record, question)))
+    return diagnosis(findings, _answer(record.lineage, findings))
+
+
+def _answer(lineage: str, findings: list[Finding]) -> str:
+    obstacles = [each for each in findings if each.status in ("warning", "fault")]
+    # What stands in one harness's way leaves the others served.
+    served = {each.subject for each in findings if each.check == "hook"} - {each.subject for each in obstacles}
+    general = [each for each in obstacles if each.subject is None or not served]
+    if general:
+        return f"{lineage} is not served here. {general[0].message}"
+    if obstacles:
+        return f"{lineage} is served here, but not to {obstacles[0].subject}. {obstacles[0].message}"
+    return f"Nothing keeps {lineage} from being served here. A run gets it only once."
+
+
+def _why_unmerged(curator: Curator, typed: str, unknown: NotFound) -> Finding:
+    def is_meant(path: str) -> bool:
+        return typed in (path, PurePosixPath(path).stem)
+
+    status = curator.report_status()
+    for problem in status.withheld:
+        if is_meant(problem.subject):
+            fix = f"Correct {problem.subject} on the default branch, then run `oxagen sync`."
+            return finding("record", "warning", f"It is withheld: {problem.message}", fix)
+    for pull in curator.list_pull_requests():
+        if any(map(is_meant, pull.paths)):
+            if pull.state == "merged":
+                return finding("record", "warning", f"It was deleted after pull request #{pull.number} was merged.")
+            state = curator.show_pull_request(pull.number).state if pull.state == "open" else pull.state
+            cause, fix = {
+                "open": ("is not merged yet", f"Merge it: {pull.url or f'`oxagen pr merge {pull.number}`'}"),
+                "merged": ("is merged, but not synced yet", _RUN_SYNC),
+                "closed": ("was closed without merging", "Promote its memory again."),
+            }[state]
+            return finding("record", "warning", f"Pull request #{pull.number} {cause}.", fix)
+    synced = f"The last sync was {ago(status.synced_at)}" if status.synced_at else "There has been no sync"
+    raise NotFound(unknown.cause, f"{unknown.next_step} {synced}; if it was merged since, run `oxagen sync`.")
+
+
+def _follow(home: Path, curator: Curator, record: PublishedRecord, question: Question) -> Iterator[Finding]:
+    if not record.in_force:
+        yield _why_out_of_force(curator, record)
+        return
+    last = f"last served {ago(record.last_served_at)}" if record.last_served_at else "never served so far"
+    yield finding("record", "ok", f"{record.path} is merged and in force, and was {last}.")
+    indexed = list(host.check_index(home, curator))
+    yield from indexed
+    checkout = find_checkout(question.folder)
+    root = checkout.root if checkout else os.path.realpath(question.folder)
+    repository = checkout.repository if checkout else None
+    query = Query(PROMPT, question.prompt or "", repository, agent=question.agent, paths=question.paths, root=root)
+    with closing(Recaller(home)) as recaller:
+        if all(each.status == "ok" for each in indexed):
+            personal = (checkout.main_root if checkout else root) == os.path.realpath(Path.home())
+            yield (scope := _check_scope(record, query, recaller.serves(repository, personal=personal)))
+            if scope.status == "ok":
+                yield from check_ranking(home, recaller, record, query)
+    yield from host.check_amnesia(home)
+    yield from _check_harnesses(home, record, question, root)
+
+
+def _why_out_of_force(curator: Curator, record: PublishedRecord) -> Finding:
+    if record.status == "archived":
+        return finding("record", "warning", "It is archived.", f"Take `status: archived` out of {record.path}.")
+    newer = [each for each in curator.list_records() if record.lineage in each.supersedes and each.status == "active"]
+    if not newer:
+        raise Unavailable("The records changed meanwhile.", "Run this again.")
+    fix = f"To serve both, take it out of `supersedes` in {newer[0].path}."
+    return finding("record", "warning", f"It is superseded by {newer[0].lineage}.", fix)
+
+
+def _check_scope(record: Record, query: Query, in_workspace: bool) -> Finding:
+    here = query.repository or "this folder"
+    if not in_workspace:
+        fix = "`oxagen config` shows the workspace's repositories, and changes them."
+        return finding("scope", "warning", f"Nothing is served in {here}, which is not in the workspace.", fix)
+    if record.repos and query.repository not in record.repos:
+        cause = f"It is for {', '.join(record.repos)}, not for {here}."
+        return finding("scope", "warning", cause, f"Ask from that checkout, or change `repos` in {record.path}.")
+    if record.agents and (query.agent or "").casefold() not in map(str.casefold, record.agents):
+        cause = f"It is only for the subagent {' or '.join(record.agents)}."
+        return finding("scope", "warning", cause, f"Ask with --agent NAME, or change `agents` in {record.path}.")
+    return finding("scope", "ok", f"It applies in {here}.")
+
+
+def _check_harnesses(home: Path, record: Record, question: Question, root: str) -> Iterator[Finding]:
+    states = [state for state in harness_states(home) if state.found and state.hooked is not None]
+    if not states:
+        yield finding("hook", "warning", "No hook is installed, so no prompt gets records.", "Run `oxagen init`.")
+    yield from hooks.check_hooks(home, states)
+    request = Request("", START, question.folder, run="")
+    request.agent = question.agent
+    for harness in (state.harness for state in states if state.hooked):
+        files = load_dialect(harness).loaded_files(request, root)
+        if file := next((path for path in files if LoadedText([path]).says(wording(record.statement))), None):
+            cause = f"The agent already loads the same text from {file}."
+            yield finding("loaded", "warning", cause, "Delete it there if Oxagen should serve it instead.", harness)

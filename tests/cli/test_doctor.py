@@ -1,0 +1,206 @@
+import json
+
+import pytest
+
+from oxagen_collector.doctor import service
+from oxagen_collector.hook import layout
+from oxagen_collector.report import last_report, save_report
+from oxagen_collector.service.installation import ServiceInstallation
+from oxagen_collector.service.state import ServiceState
+from tests.support.collecting import write
+from tests.support.fake_github import TOKEN, FakeGitHub
+from tests.support.git import commit_files, make_checkout
+from tests.support.model import model  # noqa: F401
+from tests.support.workspace import API, WEB, record_text
+
+SIGN = "Sign every commit with your hardware key."
+# One shared word among so many is taken for chance.
+WEAK_PROMPT = "note the amount for " + " ".join(f"room{number}" for number in range(60))
+RECORDS = {
+    "sign": record_text(SIGN, force="must"),
+    "cents": record_text("Invoice amounts are stored as whole cents.", supersedes="[floats]"),
+    "floats": record_text("Money is a float."),
+    "old": record_text("Deploy on Fridays.", status="archived"),
+    "web": record_text("Use CSS modules.", repos=WEB),
+    "queues": record_text("Flag each unbounded queue.", agents="[reviewer]"),
+    "frozen": record_text("A shipped migration is frozen.", applies_to="[migrations/]"),
+    "broken": "---\nkind: nonsense\n---\nAnything.\n",
+}
+
+
+@pytest.fixture(autouse=True)
+def _in_the_checkout(project, monkeypatch):
+    monkeypatch.chdir(project.checkout)
+
+
+@pytest.fixture
+def steering(oxagen, user_home):
+    checkout = make_checkout(user_home / "steering")
+    commit_files(checkout, {f"steering/{name}.md": text for name, text in RECORDS.items()})
+    oxagen("init", "--steering", checkout, "--repo", API, "--no-service", "--yes")
+    return checkout
+
+
+def troubles(diagnosis, *statuses):
+    chosen = (each for each in diagnosis["findings"] if each["status"] in (statuses or ("fault",)))
+    return {each["check"]: f"{each['subject']} {each['message']} {each['fix']}" for each in chosen}
+
+
+@pytest.mark.usefixtures("steering", "learned")
+def test_a_sound_host_passes_and_the_probe_serves_nothing(oxagen, oxagen_home):
+    out = oxagen("doctor").out
+    assert max(map(len, out.splitlines())) <= 80
+    assert "claude-code: Installed and answering." in out
+    assert "Your list is empty" not in out
+    assert {"withheld", "model", "service"} <= set(troubles(oxagen.json("doctor"), "warning"))
+    assert not (oxagen_home / layout.SERVINGS).exists()
+    assert not (oxagen_home / layout.FAILURE).exists()
+
+
+@pytest.mark.usefixtures("steering")
+def test_each_broken_link_is_a_fault_that_its_fix_cures(oxagen, oxagen_home, user_home):
+    for check, name in (("hook", layout.LAUNCHER), ("index", layout.INDEX)):
+        (oxagen_home / name).write_text("exit 0\n")
+        assert "oxagen sync" in troubles(oxagen.json("doctor", code=1))[check]
+        oxagen("sync")
+        assert oxagen.json("doctor")["healthy"]
+
+    settings = user_home / ".claude/settings.json"
+    sound = settings.read_text()
+    settings.write_text(sound.replace("/bin/sh", "/gone/sh"))
+    assert "does not answer" in troubles(oxagen.json("doctor", code=1))["hook"]
+    settings.write_text(sound)
+
+    (user_home / ".codex").mkdir()
+    oxagen("init", "--no-service", "--yes")
+    diagnosis = oxagen.json("doctor", code=1)
+    assert "/hooks" in troubles(diagnosis)["hook"]
+    assert "memories = true" in troubles(diagnosis, "warning")["memory"]
+    write(user_home / ".codex/config.toml", "[features]\nmemories = true\n")
+    assert "memory" not in troubles(oxagen.json("doctor", code=1), "warning")
+
+
+@pytest.mark.parametrize(("name", "check"), [("store.db", "store"), ("config.toml", "settings"), ("", "home")])
+def test_it_goes_on_when_its_own_files_are_broken(oxagen, oxagen_home, name, check):
+    write(oxagen_home / name, "[nonsense " * 500)
+    diagnosis = oxagen.json("doctor", code=1)
+    assert check in troubles(diagnosis)
+    assert len(troubles(diagnosis)) == 1 or not name
+    assert "claude-code" in troubles(diagnosis, "ok")["harnesses"]
+
+
+def test_why_the_list_is_empty(oxagen, project, user_home, monkeypatch):
+    def answer():
+        return oxagen.json("doctor")["answer"]
+
+    oxagen("config", "collect.fresh_seconds", 0)
+    assert "nothing has been saved yet by claude-code" in answer()
+    write(user_home / ".claude/settings.json", json.dumps({"autoMemoryEnabled": False}))
+    assert "memory is turned off in claude-code" in answer()
+    write(project.checkout / ".claude/settings.local.json", json.dumps({"autoMemoryEnabled": True}))
+    assert "turned off" not in answer()
+    monkeypatch.setenv("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
+    assert "turned off" in answer()
+    write(project.memory / "pnpm.md", b"\0\1\2")
+    assert "pnpm.md could not be read" in answer()
+    oxagen("init", "--repo", WEB, "--no-hooks", "--no-service")
+    project.remember("pnpm", "Use pnpm.")
+    assert "leaves out" in answer()
+    oxagen("amnesia", "on")
+    assert "amnesia is on" in answer()
+    oxagen("amnesia", "off")
+    oxagen("init", "--repo", API, "--no-hooks", "--no-service")
+    assert answer() is None
+    oxagen("memory", "dismiss", oxagen.id_of("pnpm"))
+    assert "already dismissed" in answer()
+
+
+def test_a_backed_up_outbox_is_a_fault(oxagen, oxagen_home):
+    oxagen("config", "collect.fresh_seconds", 600)
+    oxagen("collect")
+    save_report(oxagen_home, last_report(oxagen_home).model_copy(update={"outbox": 3, "unreachable": "It is down."}))
+    assert "3 items waiting. It is down." in troubles(oxagen.json("doctor", code=1))["outbox"]
+
+
+@pytest.mark.parametrize(
+    ("state", "statuses"),
+    [
+        ({}, ["fault"]),
+        ({"running": True}, ["fault"]),
+        ({"answering": True, "watching": True}, ["ok"]),
+        ({"answering": True, "why_polling": "No watches are left."}, ["ok", "warning"]),
+        ({"answering": True, "failing": {"sync": "The forge is down."}}, ["ok", "fault"]),
+    ],
+)
+def test_an_installed_service(oxagen_home, monkeypatch, state, statuses):
+    monkeypatch.setattr(service, "service_state", lambda home: ServiceState(**state))
+    monkeypatch.setattr(service, "service_installation", lambda home: ServiceInstallation(manager="x", installed=True))
+    assert [each.status for each in service.check_service(oxagen_home)] == statuses
+
+
+def test_a_hosted_forge_needs_its_token_and_a_protected_branch(oxagen, tmp_path, monkeypatch):
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", TOKEN)
+    with FakeGitHub(tmp_path / "github") as github:
+        forge = ["--steering", github.url, "--forge", "github", "--api-url", github.api_url]
+        oxagen("init", "--no-hooks", "--no-service", *forge)
+        assert "main is not protected" in troubles(oxagen.json("doctor"), "warning")["branch"]
+        github.protected.add("main")
+        assert "main is protected" in troubles(oxagen.json("doctor"), "ok")["branch"]
+        github.private = False
+        monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "expired")
+        assert "token" in troubles(oxagen.json("doctor", code=1))["forge"]
+        github.fail("GET", None, times=3)
+        assert "did not answer" in troubles(oxagen.json("doctor", code=1))["forge"]
+
+
+@pytest.mark.usefixtures("steering")
+def test_why_a_merged_record_is_not_served(oxagen, project, user_home, monkeypatch):
+    def answer(*arguments):
+        return oxagen.json("doctor", "--record", *arguments)["answer"]
+
+    for arguments, words in {
+        ("sign",): "Nothing keeps sign",
+        ("cents", "--prompt", "how are invoice amounts stored"): "Nothing keeps cents",
+        ("cents", "--prompt", WEAK_PROMPT): "below the floor",
+        ("cents", "--prompt", "hello"): "scores 0.00",
+        ("floats",): "superseded by cents",
+        ("old",): "archived",
+        ("broken",): "withheld",
+        ("web",): f"for {WEB}, not for {API}",
+        ("queues",): "subagent reviewer",
+        ("queues", "--agent", "Reviewer"): "Nothing keeps",
+        ("frozen", "--path", "app/a.py"): "other paths",
+        ("frozen", "--prompt", "is the shipped migration in app/a.py frozen"): "other paths",
+    }.items():
+        assert words in answer(*arguments)
+    assert "`cues`" in oxagen("doctor", "--record", "cents", "--prompt", "hello").out
+    assert "oxagen sync" in oxagen("doctor", "--record", "unheard-of", code=1).err
+    assert "--record" in oxagen("doctor", "--prompt", "hello", code=2).err
+
+    write(project.checkout / "CLAUDE.md", f"- {SIGN}")
+    assert "sign is not served here. The agent already loads" in answer("sign")
+    (user_home / ".gemini").mkdir()
+    oxagen("init", "--no-service", "--yes")
+    assert "sign is served here, but not to claude-code" in answer("sign")
+    oxagen("uninstall")
+    assert "No hook is installed" in answer("sign")
+    oxagen("amnesia", "on")
+    assert "Amnesia" in answer("sign")
+    monkeypatch.chdir(make_checkout(user_home / "other", "git@github.com:acme/other.git"))
+    assert "not in the workspace" in answer("sign")
+
+
+@pytest.mark.usefixtures("model", "steering")
+def test_a_match_by_meaning_needs_the_collector(oxagen):
+    diagnosis = oxagen.json("doctor", "--record", "cents", "--prompt", "which unit do we use for money on bills")
+    assert "no collector running" in diagnosis["answer"]
+
+
+@pytest.mark.usefixtures("learned")
+def test_a_record_on_its_way_from_a_pull_request(oxagen, oxagen_home):
+    lineage = oxagen.json("memory", "promote", oxagen.id_of("pnpm"))["records"][0]["lineage"]
+    assert "#1 is not merged yet" in oxagen.json("doctor", "--record", lineage)["answer"]
+    before = (oxagen_home / layout.INDEX).read_bytes()
+    oxagen("pr", "merge", 1, "--yes")
+    (oxagen_home / layout.INDEX).write_bytes(before)
+    assert "index is behind" in oxagen.json("doctor", "--record", lineage, code=1)["answer"]
