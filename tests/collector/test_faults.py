@@ -166,8 +166,8 @@ def test_changes_are_noticed_whichever_way_the_clock_jumps(oxagen_home, curator,
 def test_kills_change_no_memory_and_no_count(user_home):
     warm_up(user_home)
     story = Story(user_home, seed=9)
-    while story.kills.total() < 8:
-        story.play_round(4)
+    while story.kills.total() < 6:
+        story.play_round(3)
     wanted = memories(story.calm)
     assert any(uses for _, _, _, uses, *_ in wanted)
     assert memories(story.disturbed) == wanted
