@@ -217,3 +217,23 @@ def test_a_note_that_the_user_asked_for_is_personal(oxagen_home, curator):
     collect(oxagen_home, curator)
     assert [(note.statement, note.personal) for note in curator.notes.values()] == [("Indent with tabs.", True)]
     assert curator.runs("citation") == {"a"}
+
+
+def _with_one_field_replaced(value, replacement):
+    fields = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for name, field in fields:
+        for changed in (replacement, *_with_one_field_replaced(field, replacement)):
+            yield value | {name: changed} if isinstance(value, dict) else [*value[:name], changed, *value[name + 1 :]]
+
+
+def test_no_field_of_a_rollout_can_stop_the_pass(oxagen_home, curator):
+    codex = CodexHome("memories", "memories_v2")
+    lines = (SAMPLES / "rollout-cite-and-resume.jsonl").read_text(encoding="utf-8").splitlines()
+    telling = [json.loads(line) for line in lines if "rollout_summaries" in line or "MEMORY_SUMMARY" in line]
+    for number, odd in enumerate([None, -(10**30), [{}], {"": []}, "/\0\ud800"]):
+        spoiled = [json.dumps(record) for whole in telling for record in _with_one_field_replaced(whole, odd)]
+        write(codex.path / f"sessions/rollout-{number}.jsonl", "\n".join([lines[0], *spoiled, ""]))
+        codex.add_rollout(f"start-{number}", start(odd), start("a", cwd=odd))
+        codex.add_rollout(f"place-{number}", start(f"b{number}", cwd=odd, git={"repository_url": odd}))
+    assert not collect(oxagen_home, curator).problems
+    assert len(curator.runs("citation", PNPM)) == 1
