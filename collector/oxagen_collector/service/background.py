@@ -98,10 +98,11 @@ class Background:
         if outcome.watches is not None:
             self._watcher.follow(outcome.watches)
         if outcome.steering and outcome.steering != self._steering:
-            # The first stamp comes before a sync, so that no merge can fall between the two.
+            # The first stamps come before a sync, so that no merge can fall between the two.
             self._steering = outcome.steering
+            self._remote_stamp = None
             self._check_local_steering()
-            self._upkeep.suggest("sync")
+            self._start_asking_remote()
         for following in outcome.then:
             self._upkeep.suggest(following, _COMPARE_SECONDS if job == "collect" else 0)
         if job == "collect":
