@@ -1,12 +1,14 @@
 """A first scan of transcripts against parsing every line: `python -m benchmarks.transcripts [LARGEST_GB]`."""
 
 import json
+import os
 import random
 import shutil
 import sys
 import time
 import tracemalloc
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.report import Report, progress
 from benchmarks.scratch import scratch_home
@@ -22,16 +24,22 @@ LEAST_RATIO = 3
 MOST_GROWTH = 1.25
 
 
-def scan(home: Path, corpus: Corpus) -> float:
+class Cost(NamedTuple):
+    total: float
+    own: float
+    """Without the kernel's share, which depends on whether the files fit in its cache."""
+
+
+def scan(home: Path, corpus: Corpus) -> Cost:
     """Processor seconds for a whole first pass, which has to find every use."""
     shutil.rmtree(home / ".oxagen", ignore_errors=True)
     curator = RecordingCurator()
-    start = time.process_time()
+    start, own_start = time.process_time(), os.times().user
     report = collect(home / ".oxagen", curator)
-    seconds = time.process_time() - start
+    cost = Cost(time.process_time() - start, os.times().user - own_start)
     if report.problems or curator.runs("read") != corpus.readers:
         sys.exit(f"The scan found {len(curator.runs('read'))} of {len(corpus.readers)} uses. {report.problems}")
-    return seconds
+    return cost
 
 
 def parse_every_line(corpus: Corpus) -> float:
@@ -71,18 +79,24 @@ def main(largest: float = 10) -> int:
         size = grow(corpus, GB)
         rounds = [(scan(home, corpus), parse_every_line(corpus)) for _ in range(ROUNDS)]
         ours, parsing = map(min, zip(*rounds, strict=True))
-        progress(f"Scanning took {ours:.2f} s and parsing {parsing:.2f} s")
+        progress(f"Scanning took {ours.total:.2f} s and parsing {parsing:.2f} s")
         large = size + grow(corpus, largest * GB - size)
         slower = scan(home, corpus)
+        progress(f"{size:,} bytes: {ours}. {large:,} bytes: {slower}")
     small_peak, large_peak = peak_bytes(20 * MB), peak_bytes(GB)
-    ratio, growth = parsing / ours, (slower / large) / (ours / size)
+    ratio, growth = parsing / ours.total, (slower.own / large) / (ours.own / size)
     faster = report.target(f"{LEAST_RATIO} times", ratio >= LEAST_RATIO)
     linear = report.target(f"{MOST_GROWTH} times", growth <= MOST_GROWTH)
     flat = report.target(f"{MOST_GROWTH} times", large_peak <= MOST_GROWTH * small_peak)
     rows = [
         ("`json.loads` on every line of 1 GB", f"{parsing:.2f} s", ""),
-        ("First scan of 1 GB", f"{ours:.2f} s, {ratio:.1f} times as fast", faster),
-        (f"First scan of {largest:g} GB", f"{slower:.2f} s, {growth:.2f} times as long a byte", linear),
+        ("First scan of 1 GB", f"{ours.total:.2f} s, {ratio:.1f} times as fast", faster),
+        (f"First scan of {largest:g} GB", f"{slower.total:.2f} s", ""),
+        (
+            "The same two, without the kernel",
+            f"{ours.own:.2f} and {slower.own:.2f} s, {growth:.2f} times a byte",
+            linear,
+        ),
         ("Peak allocation, one file of 20 MB and of 1 GB", f"{small_peak / MB:.1f} and {large_peak / MB:.1f} MB", flat),
     ]
     report.table(("Measure", "Result", "Target"), rows)
