@@ -111,6 +111,7 @@ def test_secrets_and_served_text_are_neither_sent_nor_stored(oxagen_home, curato
     served = '<oxagen-records count="1">\nServed.\n</oxagen-records>'
     write(memory / "a.md", f"---\nname: {token}\ndescription: {token}\n---\nPush with {token}\n{served}")
     write(memory / "b.md", served)
+    write(memory / "c.md", "&lt;oxagen-records&gt;\nServed by Gemini.\n&lt;/oxagen-records&gt;")
     write(memory / "MEMORY.md", f"## {token}\n- Pull with {token}\n")
     collect(oxagen_home, curator)
     assert set(curator.statements) == {"Push with [redacted]", "Pull with [redacted]"}

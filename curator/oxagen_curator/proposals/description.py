@@ -87,18 +87,18 @@ def with_evidence(context: Context, records: Sequence[ProposedRecord]) -> list[P
 def _gather(connection: Connection, record: ProposedRecord) -> ProposedRecord:
     runs: set[str] = set()
     authors: set[str] = set()
-    has_signal = False
+    has_signal, unexplained = False, 0
     its_host = (hosts.c.id == memories.c.host_id) & (hosts.c.workspace_id == memories.c.workspace_id)
-    sources = select(*memories.c["harness", "subagent", "has_signal"], hosts.c.person).join_from(
+    sources = select(*memories.c["harness", "subagent", "has_signal", "harness_count"], hosts.c.person).join_from(
         memories, hosts, its_host
     )
     for batch in batches(record.memories):
         runs |= {use.run for use in connection.execute(select_uses().where(memories.c.id.in_(batch)))}
         for row in connection.execute(sources.where(memories.c.id.in_(batch))):
             authors.add(f"{row.harness}{f' ({row.subagent})' if row.subagent else ''} for {row.person}")
-            has_signal |= row.has_signal
+            has_signal, unexplained = has_signal or row.has_signal, max(unexplained, row.harness_count)
     return record.model_copy(
-        update={"runs": len(runs) if has_signal or runs else None, "authors": tuple(sorted(authors))}
+        update={"runs": len(runs) + unexplained if has_signal or runs else None, "authors": tuple(sorted(authors))}
     )
 
 

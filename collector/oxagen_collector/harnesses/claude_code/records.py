@@ -9,13 +9,12 @@ from functools import lru_cache
 from typing import Any
 
 from oxagen_collector.harnesses.claude_code.layout import Layout, is_usable_path
+from oxagen_collector.harnesses.json_records import Record, object_of, objects_of, text_of
 from oxagen_collector.harnesses.protocol import digest
 from oxagen_collector.ledger import Touch
 from oxagen_collector.shell import files_touched, resolve
-from oxagen_steering.messages.base import storable
 from oxagen_steering.vocabulary import Contact
 
-Record = dict[str, Any]
 Pending = dict[str, dict[str, Any]]
 
 _CITATION = re.compile(r'<cc-memory\s+filenames="([^"<>]*)"')
@@ -26,21 +25,6 @@ _BOOKKEEPING = (b'{"type":"api-request', b'{"type":"call-started"')
 # An interrupted call never gets its result.
 _MOST_PENDING = 200
 _MOST_SOUGHT = 2
-
-
-def text_of(record: Record, field: str) -> str:
-    value = record.get(field)
-    return str(storable(value)) if isinstance(value, str) else ""
-
-
-def _object(record: Record, field: str) -> Record:
-    value = record.get(field)
-    return value if isinstance(value, dict) else {}
-
-
-def _objects(record: Record, field: str) -> list[Record]:
-    value = record.get(field)
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 class RecordReader:
@@ -73,7 +57,7 @@ class RecordReader:
         return False
 
     def read(self, record: Record) -> Iterator[Touch]:
-        kind, blocks = record.get("type"), _objects(_object(record, "message"), "content")
+        kind, blocks = record.get("type"), objects_of(object_of(record, "message"), "content")
         if kind == "attachment":
             yield from self._read_attachment(record)
         for block in blocks:
@@ -86,7 +70,7 @@ class RecordReader:
                 yield from self._touches(record, "citation", (resolve(n.strip(), self.memory_folder) for n in names))
 
     def _read_call(self, record: Record, call: Record) -> None:
-        tool, given, directory = call.get("name"), _object(call, "input"), text_of(record, "cwd")
+        tool, given, directory = call.get("name"), object_of(call, "input"), text_of(record, "cwd")
         path = resolve(text_of(given, "file_path") or text_of(given, "path"), directory)
         files: list[tuple[Contact, str]] = []
         # A search that only names files has shown the model none of them.
@@ -112,7 +96,7 @@ class RecordReader:
         # A copy of the history repeats the call's id, so that is the event.
         event = {"uuid": call_id, "sessionId": call["run"], "timestamp": record.get("timestamp")}
         if call["search"] is not None:
-            output = text_of(result, "content") or "\n".join(text_of(b, "text") for b in _objects(result, "content"))
+            output = text_of(result, "content") or "\n".join(text_of(b, "text") for b in objects_of(result, "content"))
             if output.startswith("No matches"):
                 return
             yield from self._touches(event, "read", (resolve(p, call["search"]) for p in _SEARCH_HIT.findall(output)))
@@ -120,11 +104,11 @@ class RecordReader:
             yield from self._touches(event, how, [path])
 
     def _read_attachment(self, record: Record) -> Iterator[Touch]:
-        attachment = _object(record, "attachment")
+        attachment = object_of(record, "attachment")
         if attachment.get("type") == "relevant_memories":
-            yield from self._touches(record, "read", (text_of(m, "path") for m in _objects(attachment, "memories")))
+            yield from self._touches(record, "read", (text_of(m, "path") for m in objects_of(attachment, "memories")))
         elif attachment.get("type") == "instructions":
-            for file in _objects(attachment, "files"):
+            for file in objects_of(attachment, "files"):
                 if file.get("type") == "AutoMem":
                     yield from self._read_index_load(record, text_of(file, "path"), text_of(file, "content"))
 

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 from oxagen_collector.harnesses.claude_code.layout import Layout, is_usable_path
-from oxagen_collector.harnesses.claude_code.records import Pending, Record, RecordReader, text_of
+from oxagen_collector.harnesses.claude_code.records import Pending, RecordReader
+from oxagen_collector.harnesses.json_records import parse_record, text_of
 from oxagen_collector.harnesses.protocol import Progress
 from oxagen_collector.ledger import Bookmark, Ledger
 from oxagen_collector.line_reader import LineReader
@@ -91,7 +92,7 @@ class Transcripts:
             for line in LineReader(file, position.offset, position.checksum):
                 if b'"cwd"' not in line and (position.began or b'"timestamp"' not in line):
                     continue
-                record = _parse(line) or {}
+                record = parse_record(line) or {}
                 position.began = position.began or text_of(record, "timestamp")
                 if is_usable_path(directory := text_of(record, "cwd")):
                     position.directory = directory
@@ -107,7 +108,7 @@ class Transcripts:
         with open(transcript.path, "rb") as file:
             lines = LineReader(file, position.offset, position.checksum)
             for line in filter(reader.may_matter, lines.containing(reader.needles)):
-                if (record := _parse(line)) is not None:
+                if (record := parse_record(line)) is not None:
                     self._ledger.add_touches(list(reader.read(record)))
                 elif line.endswith(b"\n"):
                     damaged += 1
@@ -129,11 +130,3 @@ def _age(change: tuple[_Transcript, _Position, str]) -> tuple[str, float]:
     """A conversation is read before its forks, so that the history they share is counted as its own."""
     transcript, position, _ = change
     return position.began, getattr(transcript.status, "st_birthtime", transcript.status.st_mtime)
-
-
-def _parse(line: bytes) -> Record | None:
-    try:
-        record = json.loads(line.decode("utf-8-sig", "replace"))
-    except (ValueError, RecursionError):
-        return None
-    return record if isinstance(record, dict) else None
