@@ -30,6 +30,9 @@ def print_records(records: Iterable[ProposedRecord]) -> None:
             "Used by": None if record.runs is None else wording.count(record.runs, "run"),
         }
         terminal.fields(facts | evidence, indent=2)
+        for lineage, statement in record.replaces.items():
+            terminal.say(f"  It replaces {lineage}, which says:", "yellow")
+            terminal.quote(statement)
 
 
 def record_facts(record: RecordFields) -> dict[str, object]:

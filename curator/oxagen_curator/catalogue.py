@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from oxagen_curator.context import Context
-from oxagen_curator.store.database import upsert
-from oxagen_curator.store.schema import records, servings
+from oxagen_curator.store.database import AnyRow, upsert
+from oxagen_curator.store.schema import memories, records, servings
 from oxagen_steering.errors import NotFound
 from oxagen_steering.messages.base import storable
 from oxagen_steering.messages.uploads import Serving
@@ -33,15 +33,24 @@ def store_servings(context: Context, connection: Connection, served: Sequence[Se
 
 def list_records(context: Context, *conditions: ColumnElement[bool]) -> tuple[PublishedRecord, ...]:
     its_own = (servings.c.workspace_id == records.c.workspace_id) & (servings.c.lineage == records.c.lineage)
+    its_memories = (memories.c.workspace_id == records.c.workspace_id) & (memories.c.record == records.c.lineage)
     query = select(
-        records.c.content,
-        records.c.in_force,
+        *records.c["content", "in_force", "merged_at", "worded_at"],
+        select(func.max(memories.c.active_at)).where(its_memories).label("last_used_at"),
         select(func.count()).where(its_own).label("served_runs"),
         select(func.max(servings.c.at)).where(its_own).label("last_served_at"),
     ).where(records.c.workspace_id == context.workspace_id, records.c.content.is_not(None), *conditions)
     with context.database.read() as connection:
         rows = connection.execute(query.order_by(records.c.lineage, records.c.path))
-        return tuple(PublishedRecord.model_validate(json.loads(row.content) | row._asdict()) for row in rows)
+        return tuple(_published(context, row) for row in rows)
+
+
+def _published(context: Context, row: AnyRow) -> PublishedRecord:
+    active_at = max(filter(None, (row.worded_at, row.last_served_at, row.last_used_at)))
+    days = (context.now() - active_at).days
+    is_idle = row.in_force and days >= context.settings.curate.flag_after_days
+    ageing = {"active_at": active_at, "flag": f"Neither served nor used for {days} days." if is_idle else None}
+    return PublishedRecord.model_validate(json.loads(row.content) | row._asdict() | ageing)
 
 
 def show_record(context: Context, typed: str) -> PublishedRecord:

@@ -1,6 +1,7 @@
 """The records on the default branch: reading them from git, and the copy that hosts are served from."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from oxagen_curator.context import Context
 from oxagen_curator.grouping.statements import Identity, file_statements, release_statements
 from oxagen_curator.memories.scope import scope_of
-from oxagen_curator.store.database import batches
+from oxagen_curator.store.database import AnyRow, batches
 from oxagen_curator.store.ids import digest
 from oxagen_curator.store.schema import records, workspaces
 from oxagen_steering.errors import BadInput
@@ -76,7 +77,9 @@ def valid_records(files: dict[str, RecordFile]) -> list[Record]:
 
 def store_records(context: Context, connection: Connection, files: dict[str, RecordFile]) -> None:
     ours = records.c.workspace_id == context.workspace_id
-    columns = records.c["path", "version", "in_force", "lineage", "statement_id"]
+    columns = records.c[
+        "path", "version", "in_force", "lineage", "statement_id", "fingerprint", "merged_at", "worded_at"
+    ]
     stored = {row.path: row for row in connection.execute(select(*columns).where(ours))}
     served = {record.path for record in in_force(valid_records(files))}
     wanted = {(path, file.version, path in served) for path, file in files.items()}
@@ -86,30 +89,42 @@ def store_records(context: Context, connection: Connection, files: dict[str, Rec
         connection.execute(delete(records).where(ours, records.c.path.in_(batch)))
     arriving = [files[path].record for path, _, is_served in sorted(wanted - present) if is_served]
     statement_ids = _file_statements(context, connection, list(filter(None, arriving)))
+    by_lineage, now = {row.lineage: row for row in stored.values()}, context.now()
     rows = []
     for path, version, is_served in wanted - present:
-        record = files[path].record
-        # A file that has turned unreadable keeps its lineage, and so its memories.
-        known_lineage = stored[path].lineage if path in stored else PurePosixPath(path).stem
-        rows.append(
-            {
-                "workspace_id": context.workspace_id,
-                "path": path,
-                "version": version,
-                "in_force": is_served,
-                "lineage": record.lineage if record else known_lineage,
-                "fingerprint": fingerprint(record.statement) if record else None,
-                "statement_id": statement_ids.get(path),
-                "problem": files[path].problem,
-                "content": record.model_dump_json(exclude_defaults=True) if record else None,
-            }
-        )
+        described = _describe(path, files[path], stored.get(path))
+        dates = _dates(by_lineage.get(described["lineage"]), described["fingerprint"], is_served, now)
+        state = {"version": version, "in_force": is_served, "statement_id": statement_ids.get(path)}
+        rows.append({"workspace_id": context.workspace_id, "path": path, **described, **dates, **state})
     if rows:
         connection.execute(insert(records), rows)
     release_statements(context, connection, filter(None, (stored[path].statement_id for path in outdated)))
     revision = digest(*(f"{path} {files[path].version}" for path in sorted(served)))
     change = update(workspaces).where(workspaces.c.id == context.workspace_id)
     connection.execute(change.values(revision=revision, synced_at=context.now()))
+
+
+def _describe(path: str, file: RecordFile, earlier: AnyRow | None) -> dict[str, str | None]:
+    if record := file.record:
+        content = record.model_dump_json(exclude_defaults=True)
+        return {
+            "lineage": record.lineage,
+            "fingerprint": fingerprint(record.statement),
+            "problem": None,
+            "content": content,
+        }
+    # A file that has turned unreadable keeps its lineage, and so its memories.
+    lineage = earlier.lineage if earlier else PurePosixPath(path).stem
+    return {"lineage": lineage, "fingerprint": None, "problem": file.problem, "content": None}
+
+
+def _dates(earlier: AnyRow | None, text: str | None, is_served: bool, now: datetime) -> dict[str, datetime]:
+    """A record that comes back into force starts its age again."""
+    unchanged = earlier and earlier.fingerprint == text and (earlier.in_force or not is_served)
+    return {
+        "merged_at": earlier.merged_at if earlier else now,
+        "worded_at": earlier.worded_at if earlier and unchanged else now,
+    }
 
 
 def _file_statements(context: Context, connection: Connection, served: list[Record]) -> dict[str, int]:

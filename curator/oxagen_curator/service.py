@@ -11,6 +11,7 @@ from oxagen_curator.grouping.backlog import compare_after_sync, work_off
 from oxagen_curator.memories import detail, ingest, listing
 from oxagen_curator.store.database import Database
 from oxagen_steering.home import make_private_folder
+from oxagen_steering.messages.curation import CurateRequest, Curation
 from oxagen_steering.messages.imports import ImportReport, ImportRequest
 from oxagen_steering.messages.memories import (
     DismissRequest,
@@ -111,6 +112,15 @@ class LocalCurator:
         from oxagen_curator.proposals.cues import propose_cues
 
         return propose_cues(self.context, request)
+
+    def curate(self, request: CurateRequest) -> Curation:
+        from oxagen_curator.curation.schedule import is_due
+
+        if request.scheduled and not is_due(self.context):
+            return Curation()
+        from oxagen_curator.curation.passes import curate
+
+        return curate(self.context, request)
 
     def drop_memory_record(self, number: int, path: str) -> Drop:
         from oxagen_curator.proposals.drop import drop_record

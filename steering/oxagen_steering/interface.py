@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from oxagen_steering.messages.curation import CurateRequest, Curation
 from oxagen_steering.messages.imports import ImportReport, ImportRequest
 from oxagen_steering.messages.memories import (
     DismissRequest,
@@ -67,6 +68,9 @@ class Curator(Protocol):
         """Open one pull request with every `add` row."""
 
     def propose_cues(self, request: CueRequest) -> Promotion: ...
+
+    def curate(self, request: CurateRequest) -> Curation:
+        """Propose well-supported memories and upkeep of records. A scheduled request that is not due costs little."""
 
     def drop_memory_record(self, number: int, path: str) -> Drop: ...
 

@@ -60,11 +60,28 @@ class ServiceSettings(Section):
     claude: bool = Field(default=False, description="Let the service's background work call Claude")
 
 
+class CurateSettings(Section):
+    scheduled: bool = Field(default=True, description="The service or server curates daily")
+    hosted: bool = Field(default=False, description="It also does so when that opens pull requests on a hosted forge")
+    use_claude: bool = Field(default=False, description="Scheduled passes may spend Claude tokens")
+    when_waiting: int = Field(default=20, ge=1, description="Curate early once this many more memories wait")
+    min_runs: int = Field(default=2, ge=1, description="Runs that must use a lesson, or write it independently")
+    max_records: int = Field(default=20, ge=1, le=299, description="Most records in the curator's pull request")
+    repeats_after_rejection: int = Field(default=2, ge=1, description="Runs that must write a rejected lesson again")
+    rule_after_runs: int = Field(default=5, ge=1, description="Recurrences after which a record should be a rule")
+    must_after_runs: int = Field(default=15, ge=1, description="Recurrences after which it should be `must`")
+    always_after_runs: int = Field(default=30, ge=1, description="Recurrences after which it should always load")
+    flag_after_days: int = Field(default=90, ge=1, description="Days unserved and unused until a record is flagged")
+    archive_after_days: int = Field(default=180, ge=1, description="Days until archiving it is proposed")
+    retire_after_days: int = Field(default=180, ge=1, le=36500, description="Days unused until a memory retires")
+
+
 class Settings(Section):
     person: str | None = Field(
         default=None, description="Your name in pull requests and dismissals; default: git's user.name"
     )
     collect: CollectSettings = Field(default_factory=CollectSettings)
+    curate: CurateSettings = Field(default_factory=CurateSettings)
     recall: RecallSettings = Field(default_factory=RecallSettings)
     claude: ClaudeSettings = Field(default_factory=ClaudeSettings)
     judge: JudgeSettings = Field(default_factory=JudgeSettings)

@@ -28,10 +28,26 @@ def link_statements(context: Context, connection: Connection, ids: Iterable[int]
     return [linked for each in among for linked in _link(context, connection, each)]
 
 
+def link_siblings(context: Context, connection: Connection) -> list[str]:
+    """A reviewer may have reworded a record past recognition. What says the same as its memories is still said by it."""
+    sibling = memories.alias("sibling")
+    its_record = (records.c.workspace_id == sibling.c.workspace_id) & (records.c.lineage == sibling.c.record)
+    query = select(*memories.c["id", "scope", "subagent"], records.c.content).select_from(records)
+    query = query.join(sibling, its_record).join(memories, memories.c.group_id == sibling.c.group_id)
+    query = query.where(
+        records.c.workspace_id == context.workspace_id, records.c.in_force, memories.c.state == "waiting"
+    )
+    return _promote(context, connection, connection.execute(query.distinct()))
+
+
 def _link(context: Context, connection: Connection, among: ColumnElement[bool]) -> list[str]:
     """Uses only stored verdicts, so it is cheap enough for every sync."""
+    return _promote(context, connection, _matches(connection, among))
+
+
+def _promote(context: Context, connection: Connection, matches: Iterable[AnyRow]) -> list[str]:
     by_lineage = defaultdict(list)
-    for match in _matches(connection, among):
+    for match in matches:
         record = Record.model_validate_json(match.content)
         if _covers(record, match):
             by_lineage[record.lineage].append(match.id)

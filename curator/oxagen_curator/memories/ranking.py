@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, Integer, Select, cast, delete, exists, func, insert, select
 
+from oxagen_curator.memories.repeats import note_repeats, was_served_it
 from oxagen_curator.store.database import batches
 from oxagen_curator.store.schema import EPOCH, contacts, groups, memories
 
@@ -17,13 +18,15 @@ def select_uses() -> Select[str, str, str, object]:
     wrote_it = exists().where(
         own.c.memory_id == contacts.c.memory_id, own.c.run == contacts.c.run, own.c.how == "write"
     )
+    echoed = (contacts.c.how == "repeat") & was_served_it()
     columns = select(memories.c.group_id, contacts.c.run, contacts.c.how, contacts.c.at)
-    return columns.select_from(memories.join(contacts)).where(contacts.c.how.in_(USES), ~wrote_it)
+    return columns.select_from(memories.join(contacts)).where(contacts.c.how.in_(USES), ~wrote_it, ~echoed)
 
 
 def rerank(connection: Connection, workspace_id: str, group_ids: Iterable[str]) -> None:
     """Also makes the groups that are new and removes those left empty."""
     for batch in batches(set(group_ids)):
+        note_repeats(connection, batch)
         members = memories.c.group_id.in_(batch)
         uses = select_uses().where(members).subquery()
         counted = select(uses.c.group_id, func.count(uses.c.run.distinct()), func.max(uses.c.at)).group_by("group_id")

@@ -12,8 +12,6 @@ from oxagen_curator.store.database import batches
 from oxagen_curator.store.schema import memories
 from oxagen_steering.messages.uploads import Inventory
 
-UNUSED_FOR = timedelta(days=180)
-
 
 def mark_missing(context: Context, connection: Connection, host_id: str, inventories: Iterable[Inventory]) -> None:
     """Marked in every state, so that one whose pull request closes later retires then."""
@@ -32,6 +30,8 @@ def retire(context: Context, connection: Connection) -> list[str]:
     )
     gone = waiting.where(memories.c.present == false())
     unused = waiting.where(
-        memories.c.present == true(), memories.c.has_signal == true(), memories.c.active_at < now - UNUSED_FOR
+        memories.c.present == true(),
+        memories.c.has_signal == true(),
+        memories.c.active_at < now - timedelta(days=context.settings.curate.retire_after_days),
     )
     return move(connection, connection.scalars(gone.union_all(unused)).all(), "retired", now, only_from=("waiting",))

@@ -4,7 +4,7 @@ from oxagen_curator.context import Context
 from oxagen_curator.proposals import book
 from oxagen_curator.proposals.desk import Desk, open_desk
 from oxagen_curator.proposals.draft import with_hints
-from oxagen_curator.proposals.editing import edit
+from oxagen_curator.proposals.editing import Revision, edit
 from oxagen_curator.proposals.publishing import publish
 from oxagen_curator.proposals.settling import on_current_state
 from oxagen_curator.published import valid_records
@@ -34,7 +34,9 @@ def _attempt(desk: Desk, request: CueRequest) -> Promotion:
     suggested = suggest(subjects, context.home, context.settings, use_llm=asks_claude)
     hinted = map(with_hints, chosen, suggested.classifications)
     changed = [new for old, new in zip(chosen, hinted, strict=True) if new != old][:RECORDS_PER_PULL_REQUEST]
-    drafts = edit(desk, [(record, "Unchanged; this only helps recall to find it.") for record in changed])
+    drafts = edit(
+        desk, [Revision(record, PURPOSE, "Unchanged; this only helps recall to find it.") for record in changed]
+    )
     done = publish(desk, drafts, PURPOSE, public_ok=request.public_ok) if drafts else Promotion()
     warnings = [*suggested.warnings, *done.warnings]
     if left := len(lacking) - sum(bool(record.cues) for record in changed):

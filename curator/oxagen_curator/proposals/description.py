@@ -14,10 +14,12 @@ from oxagen_curator.proposals import book
 from oxagen_curator.proposals.desk import Desk
 from oxagen_curator.proposals.draft import Draft
 from oxagen_curator.published import valid_records
+from oxagen_curator.store import schema
 from oxagen_curator.store.database import batches
 from oxagen_curator.store.schema import hosts, memories
 from oxagen_steering.errors import OxagenError
 from oxagen_steering.messages.proposals import ProposedRecord
+from oxagen_steering.record import Record
 
 _BEGIN, _END = "<!-- oxagen:begin -->", "<!-- oxagen:end -->"
 _OUR_TITLE = re.compile(r"Propose \d+ steering records?")
@@ -81,7 +83,16 @@ def describe(context: Context, records: Sequence[ProposedRecord]) -> tuple[str, 
 
 def with_evidence(context: Context, records: Sequence[ProposedRecord]) -> list[ProposedRecord]:
     with context.database.read() as connection:
-        return [_gather(connection, record) for record in records]
+        return [_with_replaced(context, connection, _gather(connection, record)) for record in records]
+
+
+def _with_replaced(context: Context, connection: Connection, record: ProposedRecord) -> ProposedRecord:
+    if not record.supersedes:
+        return record
+    named = schema.records.c.lineage.in_(record.supersedes) & schema.records.c.content.is_not(None)
+    query = select(schema.records.c.content).filter_by(workspace_id=context.workspace_id).where(named)
+    replaced = map(Record.model_validate_json, connection.scalars(query))
+    return record.model_copy(update={"replaces": {other.lineage: other.statement for other in replaced}})
 
 
 def _gather(connection: Connection, record: ProposedRecord) -> ProposedRecord:

@@ -13,6 +13,7 @@ class Draft:
     record: Record
     reason: str
     force_words: str | None = None
+    change: str | None = None
     edited_file: bytes | None = None
     """For a change to a merged record, whose own memories are not at stake again."""
 
@@ -23,7 +24,7 @@ class Draft:
     @property
     def proposed(self) -> ProposedRecord:
         cited = () if self.edited_file else self.record.memories
-        explained = {"memories": cited, "reason": self.reason, "force_words": self.force_words}
+        explained = {"memories": cited, "reason": self.reason, "force_words": self.force_words, "change": self.change}
         return ProposedRecord.model_validate(dict(self.record) | explained)
 
     def skipped(self, reason: str) -> list[Skipped]:

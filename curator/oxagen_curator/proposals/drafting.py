@@ -40,6 +40,13 @@ def draft_records(context: Context, request: PromoteRequest) -> tuple[list[Draft
     if request.statement is not None and len(bundles) > 1:
         cause = f"--statement would give {len(bundles)} records the same text."
         raise BadInput(cause, "Add --one-record, or promote the memories one at a time.")
+    drafts, so_far = draft_bundles(context, bundles, request)
+    return drafts, so_far.model_copy(update={"skipped": tuple(skipped)})
+
+
+def draft_bundles(
+    context: Context, bundles: Sequence[tuple[AnyRow, list[str]]], request: PromoteRequest
+) -> tuple[list[Draft], Promotion]:
     records = [_unclassified(context, first, cited, request) for first, cited in bundles]
     subjects = [Subject(statement=r.statement, type=first.type) for r, (first, _) in zip(records, bundles, strict=True)]
     given = chosen_classification(request)
@@ -48,7 +55,7 @@ def draft_records(context: Context, request: PromoteRequest) -> tuple[list[Draft
     for record, suggestion in zip(records, suggested.classifications, strict=True):
         when = suggestion.when if request.suggest else None
         drafts.append(classified(record, given.model_copy(update={"when": when}) if given else suggestion))
-    return drafts, Promotion(skipped=tuple(skipped), warnings=tuple(suggested.warnings), usage=suggested.usage)
+    return drafts, Promotion(warnings=tuple(suggested.warnings), usage=suggested.usage)
 
 
 def _bundle(

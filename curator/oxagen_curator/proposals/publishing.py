@@ -17,6 +17,7 @@ from oxagen_curator.store.database import AnyRow
 from oxagen_steering.errors import NeedsConfirmation, OxagenError
 from oxagen_steering.messages.proposals import Promotion, ProposedRecord
 
+_BRANCH_PREFIXES = {"memory": "memory/", "curated": "memory/curated-"}
 _README = (
     b"# Steering\n\nEach Markdown file below this folder is a record. Once merged, it is served to coding agents.\n"
 )
@@ -77,7 +78,7 @@ def _tidy_up(desk: Desk) -> None:
 def _free_branch(desk: Desk, purpose: str) -> str:
     """A push to the branch of a merged or closed pull request would not reopen it."""
     today = desk.context.now().astimezone().date()
-    stem = f"memory/{today}" if purpose == "memory" else f"steering/{purpose}-{today}"
+    stem = _BRANCH_PREFIXES.get(purpose, f"steering/{purpose}-") + today.isoformat()
     taken = desk.clone.branches() | {row.branch for row in book.find_pulls(desk.context)}
     return next(name for name in numbered(stem) if name not in taken and desk.forge.find(name) is None)
 

@@ -52,6 +52,7 @@ workspaces = Table(
     Column("personal", Boolean, nullable=False),
     Column("revision", Text, nullable=False),
     Column("synced_at", Moment),
+    Column("curated_at", Moment),
     # Goes up whenever groups change, which tells a process that what it has been comparing is out of date.
     Column("grouping_round", BigInteger, nullable=False, default=0),
 )
@@ -167,6 +168,7 @@ memories = Table(
     Index("memories_by_group", "group_id", "state", "scope", "personal", "harness", "type", "agent_id"),
     Index("memories_by_state", "workspace_id", "state", "present", "has_signal", "active_at"),
     Index("memories_by_scope", "workspace_id", "scope", "personal"),
+    Index("memories_by_record", "workspace_id", "record", "active_at"),
     Index("memories_by_key", "key"),
     Index("memories_by_source", "source"),
     Index("memories_by_fingerprint", "fingerprint"),
@@ -254,6 +256,9 @@ records = Table(
     Column("fingerprint", Id, index=True),
     # NULL unless it is in force.
     Column("statement_id", Integer, ForeignKey("statements.id"), index=True),
+    # When a sync first found its lineage, and its present statement.
+    Column("merged_at", Moment, nullable=False),
+    Column("worded_at", Moment, nullable=False),
     # Why it is withheld; then `content` is NULL.
     Column("problem", Text),
     Column("content", Text),

@@ -41,6 +41,10 @@ class ProposedRecord(RecordFields):
     reason: str = ""
     """Why it has this kind and force."""
     force_words: str | None = None
+    change: str | None = None
+    """For a change to a merged record: a name for it, by which it is not proposed twice."""
+    replaces: dict[str, str] = {}
+    """The statements of the records that it supersedes, by lineage."""
     runs: int | None = None
     """The distinct runs that used its memories. None where there is no signal."""
     authors: tuple[str, ...] = ()

@@ -63,6 +63,15 @@ class PublishedRecord(Record):
     """False when it is archived or superseded."""
     served_runs: int
     last_served_at: AwareDatetime | None
+    merged_at: AwareDatetime
+    """When this workspace first saw its lineage on the default branch."""
+    active_at: AwareDatetime
+    """When it was last served, used or reworded."""
+    flag: str | None = None
+    """Why it may no longer earn its place."""
+
+    def as_record(self) -> Record:
+        return Record.model_validate(dict(self))
 
 
 class SyncReport(Message):

@@ -55,6 +55,7 @@ def show(
         "Cites": ", ".join(record.memories),
         "Proposed by": record.provenance and record.provenance.proposed_by,
         "Served": served if record.served_runs else "never",
+        "Flagged": record.flag,
         "In force": None if record.in_force else "no: it is archived or superseded",
     }
     terminal.fields({"Lineage": record.lineage, **views.record_facts(record), **history}, indent=2)
@@ -65,7 +66,9 @@ def _print_table(records: Sequence[PublishedRecord]) -> None:
 
     def notes(record: PublishedRecord) -> str:
         places = [name.partition("/")[2] for name in record.repos] or ["workspace"]
-        return ", ".join([record.kind, *places, *([] if record.in_force else ["not in force"])])
+        return ", ".join(
+            [record.kind, *places, *([] if record.in_force else ["not in force"]), *(["idle"] if record.flag else [])]
+        )
 
     rows = [
         Row((record.force, str(record.served_runs)), record.statement, f"{record.lineage}: {notes(record)}")

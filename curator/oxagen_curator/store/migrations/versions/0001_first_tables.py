@@ -29,6 +29,7 @@ def upgrade() -> None:
         sa.Column("personal", sa.Boolean(), nullable=False),
         sa.Column("revision", sa.Text(), nullable=False),
         sa.Column("synced_at", sa.BigInteger(), nullable=True),
+        sa.Column("curated_at", sa.BigInteger(), nullable=True),
         sa.Column("grouping_round", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
@@ -164,6 +165,7 @@ def upgrade() -> None:
         "memories_by_group", "memories", ["group_id", "state", "scope", "personal", "harness", "type", "agent_id"]
     )
     op.create_index("memories_by_key", "memories", ["key"])
+    op.create_index("memories_by_record", "memories", ["workspace_id", "record", "active_at"])
     op.create_index("memories_by_scope", "memories", ["workspace_id", "scope", "personal"])
     op.create_index("memories_by_source", "memories", ["source"])
     op.create_index("memories_by_state", "memories", ["workspace_id", "state", "present", "has_signal", "active_at"])
@@ -187,6 +189,8 @@ def upgrade() -> None:
         sa.Column("in_force", sa.Boolean(), nullable=False),
         sa.Column("fingerprint", Id, nullable=True),
         sa.Column("statement_id", sa.Integer(), nullable=True),
+        sa.Column("merged_at", sa.BigInteger(), nullable=False),
+        sa.Column("worded_at", sa.BigInteger(), nullable=False),
         sa.Column("problem", sa.Text(), nullable=True),
         sa.Column("content", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(

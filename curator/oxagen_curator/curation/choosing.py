@@ -1,0 +1,100 @@
+"""Which waiting lessons to propose, and why each of the others is passed over."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+
+from sqlalchemy import Connection, select, true
+
+from oxagen_curator.curation.lessons import Lesson
+from oxagen_curator.curation.recurrence import Recurrence, runs_since
+from oxagen_curator.curation.rejected import Rejected
+from oxagen_curator.memories.conflicts import conflicts_of
+from oxagen_curator.proposals.desk import Desk
+from oxagen_curator.store.schema import memories, records
+from oxagen_steering.messages.memories import Conflict
+
+
+@dataclass(frozen=True)
+class Choice:
+    lesson: Lesson
+    reason: str
+    proposed: bool = False
+    supersedes: tuple[str, ...] = ()
+
+
+class Chooser:
+    def __init__(self, desk: Desk, connection: Connection, lessons: Sequence[Lesson], recurrence: Recurrence) -> None:
+        self._desk = desk
+        self._connection = connection
+        self._lessons = lessons
+        self._recurrence = recurrence
+        self._least = desk.context.settings.curate.min_runs
+
+    def choices(self, room: int) -> Iterator[Choice]:
+        for lesson in self._lessons:
+            if objection := self._plain_objection(lesson):
+                yield Choice(lesson, objection)
+            elif room <= 0:
+                yield Choice(lesson, "The pull request is full; it waits for the next.")
+            else:
+                choice = self._weigh(lesson)
+                room -= choice.proposed
+                yield choice
+
+    def _plain_objection(self, lesson: Lesson) -> str | None:
+        if lesson.support < self._least:
+            return f"Too few runs: {lesson.evidence}, and it takes {self._least} that use it or write it."
+        if not lesson.shareable:
+            return "It is personal, or about the user. Only a person can promote it."
+        if any(member.state == "in_pr" for member in lesson.members):
+            return "A memory that says the same is already in a pull request."
+        return None
+
+    def _weigh(self, lesson: Lesson) -> Choice:
+        if objection := self._rejected.objection(lesson):
+            return Choice(lesson, objection)
+        leader = self._connection.execute(select(memories).where(memories.c.id == lesson.shareable[0].id)).one()
+        conflicts = conflicts_of(self._connection, [leader], true()).get(lesson.group_id, [])
+        for conflict in conflicts:
+            if objection := (self._against_record if conflict.record else self._against_memory)(lesson, conflict):
+                return Choice(lesson, objection)
+        replaced = [conflict for conflict in conflicts if conflict.record]
+        reasons = [f"It contradicts the older {each.record}: {each.reason}" for each in replaced]
+        lineages = tuple(str(each.record) for each in replaced)
+        return Choice(lesson, " ".join([f"{lesson.evidence}.", *reasons]), proposed=True, supersedes=lineages)
+
+    def _against_record(self, lesson: Lesson, conflict: Conflict) -> str | None:
+        """A record's past counts for nothing here, or one that had long been right could never be replaced."""
+        lineage = str(conflict.record)
+        if lesson.latest <= self._worded_at(lineage):
+            return f"It contradicts the record {lineage}, which is newer."
+        began = min(member.captured_at for member in lesson.members)
+        if (runs := runs_since(self._recurrence, lineage, began)) >= lesson.support:
+            return f"It contradicts the record {lineage}, which {runs} runs have needed since."
+        return None
+
+    def _against_memory(self, lesson: Lesson, conflict: Conflict) -> str | None:
+        other = self._by_memory.get(str(conflict.memory))
+        if other is None or any(member.state == "in_pr" for member in other.members):
+            return f"It contradicts {conflict.short_id}, which is in a pull request."
+        is_rival = self._plain_objection(other) is None and self._rejected.objection(other) is None
+        if is_rival and (other.latest, other.group_id) > (lesson.latest, lesson.group_id):
+            return f"It contradicts {conflict.short_id}, which runs have relied on more lately."
+        return None
+
+    def _worded_at(self, lineage: str) -> datetime:
+        """Git knows of the time before this store first saw the record."""
+        query = select(*records.c["path", "worded_at"]).filter_by(workspace_id=self._desk.workspace.id, lineage=lineage)
+        path, seen = self._connection.execute(query.where(records.c.in_force).limit(1)).one()
+        committed = self._desk.clone.changed_at(str(self._desk.base), path)
+        return min(seen, datetime.fromtimestamp(committed, UTC)) if committed else seen
+
+    @cached_property
+    def _rejected(self) -> Rejected:
+        return Rejected(self._desk.context, self._connection)
+
+    @cached_property
+    def _by_memory(self) -> dict[str, Lesson]:
+        return {member.id: lesson for lesson in self._lessons for member in lesson.members}

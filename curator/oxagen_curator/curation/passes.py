@@ -1,0 +1,145 @@
+"""One pass of the curator. It keeps one pull request, and fills it no further than a person can review."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from oxagen_curator.catalogue import list_records
+from oxagen_curator.context import Context
+from oxagen_curator.curation import life_cycle, schedule
+from oxagen_curator.curation.choosing import Choice, Chooser
+from oxagen_curator.curation.lessons import Lesson, gather_lessons
+from oxagen_curator.curation.recurrence import Recurrence, gather_recurrence
+from oxagen_curator.grouping.backlog import work_off
+from oxagen_curator.memories.linking import link_siblings
+from oxagen_curator.proposals import book
+from oxagen_curator.proposals.description import with_evidence
+from oxagen_curator.proposals.desk import Desk, open_desk
+from oxagen_curator.proposals.draft import Draft
+from oxagen_curator.proposals.drafting import draft_bundles
+from oxagen_curator.proposals.editing import Revision, edit
+from oxagen_curator.proposals.publishing import publish
+from oxagen_curator.proposals.screening import screen
+from oxagen_curator.proposals.settling import on_current_state
+from oxagen_curator.store.database import AnyRow
+from oxagen_curator.store.schema import memories, pull_requests, records
+from oxagen_steering.messages.curation import CurateRequest, Curation, RecordNotice
+from oxagen_steering.messages.proposals import PromoteRequest, Promotion, Skipped
+from oxagen_steering.messages.workspace import PublishedRecord
+
+PURPOSE = "curated"
+_MOST_EXPLAINED = 100
+
+
+def curate(context: Context, request: CurateRequest) -> Curation:
+    work_off(context)
+    with open_desk(context) as desk:
+        # Another process may have had the lock, and done this very pass.
+        if request.scheduled and not schedule.is_due(context):
+            return Curation()
+        curation = on_current_state(desk, lambda: _pass(desk, request))
+        if not request.dry_run:
+            schedule.note_pass(context)
+        return curation
+
+
+def _pass(desk: Desk, request: CurateRequest) -> Curation:
+    context = desk.context
+    with context.database.write() as connection:
+        linked = link_siblings(context, connection)
+    joining = book.open_pull_for(context, PURPOSE)
+    room = context.settings.curate.max_records - (len(book.proposals_of(context, joining.id)) if joining else 0)
+    published = list_records(context, records.c.in_force)
+    with context.database.read() as connection:
+        lessons, recurrence = gather_lessons(context, connection), gather_recurrence(context, connection)
+    revisions = _revisions(desk, published, recurrence)
+    # Upkeep is sure of half the room, and gets whatever new lessons leave.
+    new, so_far = _new_records(desk, request, lessons, recurrence, room - min(len(revisions), room // 2), joining)
+    replaced = {lineage for draft in new for lineage in draft.record.supersedes}
+    drafts = [
+        *new,
+        *edit(desk, [each for each in revisions if each.record.lineage not in replaced][: max(room - len(new), 0)]),
+    ]
+    if request.dry_run or not drafts:
+        done = Promotion(records=tuple(with_evidence(context, [draft.proposed for draft in drafts])))
+    else:
+        done = publish(desk, drafts, PURPOSE, public_ok=request.public_ok, joining=joining)
+    return Curation(
+        pull_request=done.pull_request,
+        records=tuple(record for record in done.records if record.status == "active"),
+        archived=tuple(RecordNotice(path=r.path, reason=r.reason) for r in done.records if r.status != "active"),
+        flagged=tuple(RecordNotice(path=record.path, reason=record.flag) for record in published if record.flag),
+        linked=tuple(linked),
+        skipped=so_far.skipped[:_MOST_EXPLAINED],
+        passed_over=len(so_far.skipped),
+        warnings=(*so_far.warnings, *done.warnings),
+        usage=so_far.usage,
+    )
+
+
+def _revisions(desk: Desk, published: Sequence[PublishedRecord], recurrence: Recurrence) -> list[Revision]:
+    """At most one a record, and none that a reviewer has been asked before."""
+    context, settings = desk.context, desk.context.settings.curate
+    earlier = book.find_pulls(context, pull_requests.c.purpose == PURPOSE)
+    asked = {
+        (each.record.lineage, each.record.change) for pull in earlier for each in book.proposals_of(context, pull.id)
+    }
+    under_review = {path for pull in book.open_pulls(context) for path in pull.paths}
+    chosen: dict[str, Revision] = {}
+    for revision in (
+        *life_cycle.strengthenings(published, recurrence, settings),
+        *life_cycle.archivings(published, context.now(), settings),
+    ):
+        record = revision.record
+        if (record.lineage, revision.change) not in asked and record.path not in under_review:
+            chosen.setdefault(record.path, revision)
+    return list(chosen.values())
+
+
+def _new_records(
+    desk: Desk,
+    request: CurateRequest,
+    lessons: Sequence[Lesson],
+    recurrence: Recurrence,
+    room: int,
+    joining: AnyRow | None,
+) -> tuple[list[Draft], Promotion]:
+    """Lessons whose record fails a check give their place to the next best, so that they cannot clog every pass."""
+    failed: dict[str, Skipped] = {}
+    while True:
+        with desk.context.database.read() as connection:
+            standing = [lesson for lesson in lessons if lesson.group_id not in failed]
+            choices = list(Chooser(desk, connection, standing, recurrence).choices(room))
+        chosen = [choice for choice in choices if choice.proposed]
+        drafts, suggested = _draft(desk.context, request, chosen)
+        screened, before = screen(desk, drafts, joining), len(failed)
+        for choice, (_, findings) in zip(chosen, screened, strict=True):
+            if findings and findings[0].level == "error":
+                failed[choice.lesson.group_id] = Skipped(id=choice.lesson.waiting[0].id, reason=findings[0].message)
+        if len(failed) == before:
+            passed_over = (
+                Skipped(id=each.lesson.waiting[0].id, reason=each.reason) for each in choices if not each.proposed
+            )
+            warnings = (f"{draft.record.lineage}: {each.message}" for draft, findings in screened for each in findings)
+            told = {"skipped": (*failed.values(), *passed_over), "warnings": (*suggested.warnings, *warnings)}
+            return [draft for draft, _ in screened], suggested.model_copy(update=told)
+
+
+def _draft(context: Context, request: CurateRequest, chosen: Sequence[Choice]) -> tuple[list[Draft], Promotion]:
+    with context.database.read() as connection:
+        bundles = [
+            (connection.execute(select(memories).where(memories.c.id == ids[0])).one(), ids)
+            for ids in ([member.id for member in choice.lesson.shareable] for choice in chosen)
+        ]
+    use_llm = request.use_llm and (context.settings.curate.use_claude or not request.scheduled)
+    drafts, suggested = draft_bundles(context, bundles, PromoteRequest(ids=(), use_llm=use_llm))
+    explained = [
+        replace(
+            draft,
+            record=draft.record.model_copy(update={"supersedes": choice.supersedes}),
+            reason=f"{choice.reason} {draft.reason}",
+        )
+        for choice, draft in zip(chosen, drafts, strict=True)
+    ]
+    return explained, suggested
