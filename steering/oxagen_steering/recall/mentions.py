@@ -18,8 +18,8 @@ _TOOLS = """
     alembic prisma gradle gradlew mvn bazel cmake rustfmt gofmt golangci-lint rake rspec rubocop composer brew apt
     apt-get curl wget ssh rsync chmod chown systemctl wrangler pre-commit rm sed
 """
-_TOOL_NAMES = frozenset(_TOOLS.split())
-_SUBCOMMANDS = frozenset(
+TOOL_NAMES = frozenset(_TOOLS.split())
+SUBCOMMANDS = frozenset(
     {"install", "add", "publish", "test", "build", "apply", "destroy", "delete", "upgrade", "update", "audit", "ci"}
 )
 # Nearly every edit is inside one of these.
@@ -48,11 +48,11 @@ def _phrases(text: str) -> set[str]:
 
 def _command_in_prose(words: list[str], at: int) -> str | None:
     word = words[at].lower()
-    if word not in TOOLBOXES and word not in _TOOL_NAMES:
+    if word not in TOOLBOXES and word not in TOOL_NAMES:
         is_run = at > 0 and words[at - 1].lower() in ("run", "running")
         return words[at] if is_run or word.endswith(".sh") else None
     following = words[at + 1 : at + 5]
-    has_subcommand = bool(following) and (word in TOOLBOXES or following[0] in _SUBCOMMANDS)
+    has_subcommand = bool(following) and (word in TOOLBOXES or following[0] in SUBCOMMANDS)
     flags = [flag for flag in following if flag.startswith("-")]
     return " ".join([word, *following[:has_subcommand], *flags])
 
