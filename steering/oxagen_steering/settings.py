@@ -21,6 +21,7 @@ class CollectSettings(Section):
     fresh_seconds: int = Field(
         default=10, ge=0, description="`memory list` collects first if the last pass is older than this"
     )
+    remind: bool = Field(default=False, description="Ask the agent once a run, as it stops, to save what it learned")
 
 
 class RecallSettings(Section):
@@ -48,6 +49,9 @@ class ClaudeSettings(Section):
     enabled: bool = Field(default=True, description="Ask Claude to classify statements when ANTHROPIC_API_KEY is set")
     model: str = Field(default="claude-haiku-5-5", min_length=1, description="The Claude model to ask")
     timeout_seconds: float = Field(default=120, gt=0, le=600, description="The longest wait for one reply from Claude")
+    send_prompts: bool = Field(
+        default=False, description="Let `memory extract` and `recall --deep` send prompts and transcript text to Claude"
+    )
 
 
 class ServiceSettings(Section):

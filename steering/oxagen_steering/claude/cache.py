@@ -37,5 +37,24 @@ class Cache:
         return self._home / FOLDER_NAME / f"{key}.json"
 
 
+class NoCache(Cache):
+    """For answers about prompts and transcripts, which may quote them."""
+
+    def get(self, key: str) -> object:
+        return None
+
+    def put(self, key: str, answer: str) -> None:
+        pass
+
+
+def clear_cache(home: Path) -> None:
+    """All of it, since a digest does not say which answers were about a text."""
+    try:
+        for path in (home / FOLDER_NAME).glob("*"):
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise Unavailable(f"Claude's answers could not be erased: {error}.", f"Delete {home / FOLDER_NAME}.") from error
+
+
 def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from oxagen_steering.claude.cache import Cache
+from oxagen_steering.claude.cache import Cache, NoCache
 from oxagen_steering.claude.key import KEY_VARIABLE, has_key
 from oxagen_steering.claude.task import Answer, Item, Progress, Task, question, raw_answers
 from oxagen_steering.messages.usage import Usage
@@ -29,7 +29,9 @@ Batch = dict[str, Item]
 class Claude:
     """One serves one command: it adds up usage and warnings, and stops calling once calls keep failing."""
 
-    def __init__(self, home: Path, settings: ClaudeSettings) -> None:
+    def __init__(self, home: Path, settings: ClaudeSettings, *, cache: bool = True) -> None:
+        """Without `cache`, no answer is read from disk or written there."""
+        self._cache_type = Cache if cache else NoCache
         self._home = home
         self._settings = settings
         self._given_up: Outcome | None = None
@@ -50,7 +52,7 @@ class Claude:
         if not has_key():
             self._unanswered[f"{KEY_VARIABLE} is not set", task.instead] += len(items)
             return [None] * len(items)
-        cache = Cache(self._home, self._settings.model, task.system_prompt, task.reply_schema())
+        cache = self._cache_type(self._home, self._settings.model, task.system_prompt, task.reply_schema())
         outgoing = [task.outgoing(item) for item in items]
         keys = [cache.key(item) for item in outgoing]
         distinct = dict(zip(keys, outgoing, strict=True))
