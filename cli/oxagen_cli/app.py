@@ -26,7 +26,7 @@ from oxagen_cli.commands import (
     uninstall,
 )
 from oxagen_cli.commands.memory import dismiss, drop, importing, listing, promote, show
-from oxagen_cli.commands.steering import check, classify, compare, cues, export, records
+from oxagen_cli.commands.steering import check, classify, compare, cues, export, log, records
 from oxagen_cli.version import installed_version
 
 
@@ -91,6 +91,7 @@ app.add_typer(
         {
             "list": records.list_records,
             "show": records.show,
+            "log": log.log,
             "cues": cues.cues,
             "export": export.export,
             "classify": classify.classify,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -31,6 +32,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]
 NoLlm = Annotated[bool, typer.Option("--no-llm", help="Do not call Claude even if a key is set.")]
 Public = Annotated[bool, typer.Option("--public", help="Agree to propose to a public repository.")]
+AsOf = Annotated[str | None, typer.Option("--as-of", metavar="DATE", help="Answer from what was merged by then.")]
 MemoryIds = Annotated[list[str], typer.Argument(metavar="ID", help="Memory ids, or unique prefixes of them.")]
 PullRequestNumber = Annotated[
     int, typer.Argument(metavar="PR", parser=_pull_request_number, help="The pull request's number.")
@@ -54,6 +56,12 @@ def choices(flag: str, values: Iterable[str] | None, allowed: Sequence[Word]) ->
 
 def _letters(word: str) -> str:
     return "".join(filter(str.isalnum, word.lower()))
+
+
+def end_of(date: str) -> datetime:
+    from oxagen_steering.dates import parse_date
+
+    return parse_date(date, datetime.now().astimezone(), end=True)
 
 
 def is_path(value: str) -> bool:

@@ -52,9 +52,9 @@ class RecordReader:
     def files(self, commit: str | None) -> dict[str, RecordFile]:
         blobs = self._clone.files(commit) if commit else {}
         named = {str(storable(path)): blob for path, blob in blobs.items() if is_record_path(path)}
-        return {path: self._file(path, blob) for path, blob in named.items()}
+        return {path: self.file(path, blob) for path, blob in named.items()}
 
-    def _file(self, path: str, blob: "Blob") -> RecordFile:
+    def file(self, path: str, blob: "Blob") -> RecordFile:
         version = f"{_READER_VERSION}:{blob.sha}"
         if (path, version) not in self._known:
             self._known[path, version] = RecordFile(version, *self._inspect(path, blob))

@@ -12,6 +12,7 @@ from oxagen_curator.memories import detail, ingest, listing
 from oxagen_curator.store.database import Database
 from oxagen_steering.home import make_private_folder
 from oxagen_steering.messages.curation import CurateRequest, Curation
+from oxagen_steering.messages.history import RecordEvent
 from oxagen_steering.messages.imports import ImportReport, ImportRequest
 from oxagen_steering.messages.memories import (
     DismissRequest,
@@ -39,6 +40,7 @@ from oxagen_steering.messages.workspace import (
     WorkspaceChange,
     WorkspaceStatus,
 )
+from oxagen_steering.record import Record
 
 
 class LocalCurator:
@@ -160,6 +162,16 @@ class LocalCurator:
 
     def list_records(self) -> tuple[PublishedRecord, ...]:
         return catalogue.list_records(self.context)
+
+    def list_records_as_of(self, moment: datetime) -> tuple[Record, ...]:
+        from oxagen_curator.history import list_records_as_of
+
+        return list_records_as_of(self.context, moment)
+
+    def list_record_events(self, lineage: str | None, limit: int) -> tuple[RecordEvent, ...]:
+        from oxagen_curator.history import list_record_events
+
+        return list_record_events(self.context, lineage, limit)
 
     def show_record(self, lineage: str) -> PublishedRecord:
         return catalogue.show_record(self.context, lineage)

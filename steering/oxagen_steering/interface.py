@@ -2,9 +2,13 @@
 
 from typing import Protocol
 
+from pydantic import AwareDatetime
+
 from oxagen_steering.messages.curation import CurateRequest, Curation
+from oxagen_steering.messages.history import RecordEvent
 from oxagen_steering.messages.imports import ImportReport, ImportRequest
 from oxagen_steering.messages.memories import (
+    Count,
     DismissRequest,
     MemoryDetail,
     MemoryPage,
@@ -30,6 +34,7 @@ from oxagen_steering.messages.workspace import (
     WorkspaceChange,
     WorkspaceStatus,
 )
+from oxagen_steering.record import Record
 
 
 class Curator(Protocol):
@@ -92,6 +97,12 @@ class Curator(Protocol):
 
     def list_records(self) -> tuple[PublishedRecord, ...]:
         """Every sound record that the last sync found, in force or not, by lineage."""
+
+    def list_records_as_of(self, moment: AwareDatetime) -> tuple[Record, ...]:
+        """Those that were in force then, from git."""
+
+    def list_record_events(self, lineage: str | None, limit: Count) -> tuple[RecordEvent, ...]:
+        """The history of one record, or of all, newest first."""
 
     def show_record(self, lineage: str) -> PublishedRecord:
         """By its lineage, its path or a unique prefix of its lineage."""

@@ -171,7 +171,6 @@ def test_idle_records_are_flagged_then_offered_for_archiving_once(reviewed):
 
 def test_a_scheduled_pass_runs_daily_or_when_enough_memories_wait(team):
     configure(team, when_waiting=2)
-    curate(team, scheduled=True)
     used(team, "a", "Quote names in SQL.")
     assert curate(team, scheduled=True).records == ()
     team.save("junk", "It rained.")

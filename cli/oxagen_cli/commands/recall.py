@@ -3,7 +3,8 @@ from __future__ import annotations
 import json
 import os
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,7 @@ import typer
 from oxagen_cli import options, terminal
 from oxagen_cli.batch import read_batch
 from oxagen_cli.options import Json
+from oxagen_cli.progress import working
 from oxagen_cli.wiring import open_session
 from oxagen_steering.errors import BadInput
 from oxagen_steering.home import locate_home
@@ -37,6 +39,7 @@ def recall(
     batch: Annotated[
         Path | None, typer.Option("--batch", metavar="FILE", help="Answer JSON lines {prompt, repo}; - is stdin.")
     ] = None,
+    as_of: options.AsOf = None,
     as_json: Json = False,
 ) -> None:
     """Show the records that a prompt would get.
@@ -56,7 +59,7 @@ def recall(
         Query(PROMPT, text, place or default, agent=agent, paths=relative, root=root)
         for text, place in (_read_batch(batch) if batch else [(prompt or "", None)])
     ]
-    with closing(_open_recaller()) as recaller:
+    with closing(_open_recaller()) if as_of is None else _past_recaller(as_of) as recaller:
         for query in queries:
             considered = _consider(recaller, query)
             if batch:
@@ -75,6 +78,16 @@ def _open_recaller() -> Recaller:
         with open_session() as session:
             session.refresh_mirror()
     return recaller
+
+
+@contextmanager
+def _past_recaller(date: str) -> Iterator[Recaller]:
+    from oxagen_collector.past import recaller_as_of
+
+    with open_session() as session, ExitStack() as stack:
+        with working("Reading the history") as progress:
+            past = stack.enter_context(recaller_as_of(session.home, session.curator, options.end_of(date), progress))
+        yield past
 
 
 def _consider(recaller: Recaller, query: Query) -> list[Considered]:

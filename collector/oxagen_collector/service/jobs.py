@@ -46,7 +46,17 @@ def mirror_records(home: Path, curator: Curator) -> Outcome:
 def compare_memories(_home: Path, curator: Curator) -> Outcome:
     """A few seconds of it, so that a sync does not wait for a long backlog."""
     backlog = curator.compare_memories()
-    return Outcome(failure=backlog.problem, then=["compare"] if backlog.left and not backlog.problem else [])
+    following = "compare" if backlog.left else "curate"
+    return Outcome(failure=backlog.problem, then=[] if backlog.problem else [following])
+
+
+def curate_if_due(_home: Path, curator: Curator) -> Outcome:
+    from oxagen_steering.messages.curation import CurateRequest
+
+    pull = curator.curate(CurateRequest(scheduled=True)).pull_request
+    return (
+        Outcome(notes=[f"Curated: pull request #{pull.number} awaits review."], then=["mirror"]) if pull else Outcome()
+    )
 
 
 JOBS: dict[str, Callable[[Path, Curator], Outcome]] = {
@@ -54,4 +64,5 @@ JOBS: dict[str, Callable[[Path, Curator], Outcome]] = {
     "sync": sync_records,
     "mirror": mirror_records,
     "compare": compare_memories,
+    "curate": curate_if_due,
 }

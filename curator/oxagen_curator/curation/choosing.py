@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 
 from sqlalchemy import Connection, select, true
@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select, true
 from oxagen_curator.curation.lessons import Lesson
 from oxagen_curator.curation.recurrence import Recurrence, runs_since
 from oxagen_curator.curation.rejected import Rejected
+from oxagen_curator.forge.log import changed_at
 from oxagen_curator.memories.conflicts import conflicts_of
 from oxagen_curator.proposals.desk import Desk
 from oxagen_curator.store.schema import memories, records
@@ -88,8 +89,8 @@ class Chooser:
         """Git knows of the time before this store first saw the record."""
         query = select(*records.c["path", "worded_at"]).filter_by(workspace_id=self._desk.workspace.id, lineage=lineage)
         path, seen = self._connection.execute(query.where(records.c.in_force).limit(1)).one()
-        committed = self._desk.clone.changed_at(str(self._desk.base), path)
-        return min(seen, datetime.fromtimestamp(committed, UTC)) if committed else seen
+        committed = changed_at(self._desk.clone, str(self._desk.base), path)
+        return min(seen, committed) if committed else seen
 
     @cached_property
     def _rejected(self) -> Rejected:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import datetime
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from oxagen_curator.context import Context
 from oxagen_curator.memories.ranking import select_uses
@@ -16,9 +16,7 @@ Recurrence = dict[str, dict[str, datetime]]
 
 def gather_recurrence(context: Context, connection: Connection) -> Recurrence:
     promoted = (memories.c.workspace_id == context.workspace_id) & (memories.c.state == "promoted")
-    lineages = dict(
-        connection.execute(memories.select().with_only_columns(*memories.c["id", "record"]).where(promoted)).all()
-    )
+    lineages: dict[str, str] = dict(connection.execute(select(*memories.c["id", "record"]).where(promoted)).all())
     uses = connection.execute(select_uses().add_columns(memories.c.record).where(promoted))
     written = authors(connection, promoted, ~was_served_it())
     found: Recurrence = defaultdict(dict)

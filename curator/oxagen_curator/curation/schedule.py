@@ -17,9 +17,15 @@ def is_due(context: Context) -> bool:
             return False
         last = connection.scalar(select(workspaces.c.curated_at).where(workspaces.c.id == context.workspace_id))
         # Only those since the last pass count, or a long list that nobody clears would keep it running.
-        arrived = select(func.count()).where(memories.c.active_at > (last or EPOCH))
-        waiting = connection.scalar(arrived.filter_by(workspace_id=context.workspace_id, state="waiting"))
-    return last is None or abs(context.now() - last) >= _INTERVAL or (waiting or 0) >= settings.when_waiting
+        arrived = select(func.count(), func.min(memories.c.active_at)).where(
+            memories.c.workspace_id == context.workspace_id,
+            memories.c.state == "waiting",
+            memories.c.active_at > (last or EPOCH),
+        )
+        waiting, earliest = connection.execute(arrived).one()
+    # A new workspace's first day is left to its owner.
+    since = last or earliest or context.now()
+    return bool(abs(context.now() - since) >= _INTERVAL or waiting >= settings.when_waiting)
 
 
 def note_pass(context: Context) -> None:

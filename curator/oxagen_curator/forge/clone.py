@@ -155,12 +155,6 @@ class Clone:
             return False
         return self.git.attempt("merge-base", "--is-ancestor", commit, of).status == 0
 
-    def changed_at(self, commit: str, path: str) -> int | None:
-        """Seconds since 1970 of the last change to `path` in the first-parent history of `commit`."""
-        options = ["-1", "--first-parent", "--no-show-signature", "--format=%ct"]
-        seconds = self.git.run("log", *options, _sha(commit), "--", f":(literal){path}")
-        return int(seconds) if seconds.isdecimal() else None
-
     def deleting_commit(self, head: str, path: str) -> str | None:
         """The newest commit in the history of `head` that deleted `path`."""
         options = ["-1", "--full-history", "--no-renames", "--no-follow", "--no-show-signature", "--diff-filter=D"]

@@ -29,7 +29,7 @@ def link_statements(context: Context, connection: Connection, ids: Iterable[int]
 
 
 def link_siblings(context: Context, connection: Connection) -> list[str]:
-    """A reviewer may have reworded a record past recognition. What says the same as its memories is still said by it."""
+    """A reviewer may have reworded a record past recognition. It still says what its memories do."""
     sibling = memories.alias("sibling")
     its_record = (records.c.workspace_id == sibling.c.workspace_id) & (records.c.lineage == sibling.c.record)
     query = select(*memories.c["id", "scope", "subagent"], records.c.content).select_from(records)

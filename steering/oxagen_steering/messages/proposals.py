@@ -1,3 +1,5 @@
+from pydantic import Field
+
 from oxagen_steering.messages.base import Message, Repository, Text
 from oxagen_steering.messages.usage import Usage
 from oxagen_steering.record import RecordFields
@@ -43,7 +45,7 @@ class ProposedRecord(RecordFields):
     force_words: str | None = None
     change: str | None = None
     """For a change to a merged record: a name for it, by which it is not proposed twice."""
-    replaces: dict[str, str] = {}
+    replaces: dict[str, str] = Field(default_factory=dict)
     """The statements of the records that it supersedes, by lineage."""
     runs: int | None = None
     """The distinct runs that used its memories. None where there is no signal."""

@@ -11,7 +11,7 @@ from oxagen_cli.wiring import open_session
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from oxagen_steering.messages.workspace import PublishedRecord
+    from oxagen_steering.record import Record
 
 
 def list_records(
@@ -19,21 +19,27 @@ def list_records(
         list[str] | None, typer.Option("--repo", metavar="REPO", help="Only those served there (repeats).")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Include archived and superseded records.")] = False,
+    as_of: options.AsOf = None,
     as_json: Json = False,
 ) -> None:
     """List merged records, as the last sync found them."""
     wanted = set(options.repositories("--repo", repo))
+    if as_of is not None and everything:
+        raise typer.BadParameter("--as-of lists only what was in force, so it does not go with --all.")
     with open_session() as session:
-        records = [
-            record
-            for record in session.curator.list_records()
-            if (everything or record.in_force) and (not wanted or not record.repos or wanted.intersection(record.repos))
-        ]
+        found: Sequence[Record]
+        if as_of is None:
+            found = [record for record in session.curator.list_records() if everything or record.in_force]
+        else:
+            found = session.curator.list_records_as_of(options.end_of(as_of))
+    records = [record for record in found if not wanted or not record.repos or wanted.intersection(record.repos)]
     if as_json:
         terminal.print_json({"records": records})
     elif records:
         _print_table(records)
         terminal.suggest(f"{wording.count(len(records), 'record')}. To read one: `oxagen steering show LINEAGE`")
+    elif as_of is not None:
+        terminal.say("No record applied then.")
     else:
         terminal.say("No merged records here yet.")
         terminal.suggest("`oxagen memory promote ID` proposes one; `oxagen sync` picks up what was merged.")
@@ -61,17 +67,16 @@ def show(
     terminal.fields({"Lineage": record.lineage, **views.record_facts(record), **history}, indent=2)
 
 
-def _print_table(records: Sequence[PublishedRecord]) -> None:
+def _print_table(records: Sequence[Record]) -> None:
     from oxagen_cli.tables import Row, print_table
+    from oxagen_steering.messages.workspace import PublishedRecord
 
-    def notes(record: PublishedRecord) -> str:
+    rows = []
+    for record in records:
         places = [name.partition("/")[2] for name in record.repos] or ["workspace"]
-        return ", ".join(
-            [record.kind, *places, *([] if record.in_force else ["not in force"]), *(["idle"] if record.flag else [])]
-        )
-
-    rows = [
-        Row((record.force, str(record.served_runs)), record.statement, f"{record.lineage}: {notes(record)}")
-        for record in records
-    ]
+        served, notes = "-", [record.kind, *places]
+        if isinstance(record, PublishedRecord):
+            served = str(record.served_runs)
+            notes += filter(None, [None if record.in_force else "not in force", record.flag])
+        rows.append(Row((record.force, served), record.statement, f"{record.lineage}: {', '.join(notes)}"))
     print_table(("FORCE", "SERVED", "RECORD"), rows)
