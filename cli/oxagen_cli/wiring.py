@@ -49,10 +49,9 @@ class Session:
         from oxagen_collector.service.state import service_state
 
         report = None if (self.home / _WORKSPACE_CHANGED).exists() else last_report(self.home)
-        if report and service_state(self.home).current:
-            return report
         # A report from the future means that the clock was set back.
-        if report and 0 <= (datetime.now(UTC) - report.at).total_seconds() < self.settings.collect.fresh_seconds:
+        age = (datetime.now(UTC) - report.at).total_seconds() if report else -1
+        if report and (0 <= age < self.settings.collect.fresh_seconds or service_state(self.home).current):
             return report.model_copy(update={"new_problems": ()})
         return self.collect()
 

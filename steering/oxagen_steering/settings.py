@@ -67,7 +67,6 @@ class ServiceSettings(Section):
 class CurateSettings(Section):
     scheduled: bool = Field(default=True, description="The service or server curates daily")
     hosted: bool = Field(default=False, description="It also does so when that opens pull requests on a hosted forge")
-    use_claude: bool = Field(default=False, description="Scheduled passes may spend Claude tokens")
     when_waiting: int = Field(default=20, ge=1, description="Curate early once this many more memories wait")
     min_runs: int = Field(default=2, ge=1, description="Runs that must use a lesson, or write it independently")
     max_records: int = Field(default=20, ge=1, le=299, description="Most records in the curator's pull request")

@@ -132,7 +132,7 @@ def _draft(context: Context, request: CurateRequest, chosen: Sequence[Choice]) -
             (connection.execute(select(memories).where(memories.c.id == ids[0])).one(), ids)
             for ids in ([member.id for member in choice.lesson.shareable] for choice in chosen)
         ]
-    use_llm = request.use_llm and (context.settings.curate.use_claude or not request.scheduled)
+    use_llm = request.use_llm and (context.settings.service.claude or not request.scheduled)
     drafts, suggested = draft_bundles(context, bundles, PromoteRequest(ids=(), use_llm=use_llm))
     explained = [
         replace(
