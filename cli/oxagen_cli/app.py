@@ -25,7 +25,7 @@ from oxagen_cli.commands import (
     sync,
     uninstall,
 )
-from oxagen_cli.commands.memory import dismiss, drop, importing, listing, promote, show
+from oxagen_cli.commands.memory import add, dismiss, drop, entities, forget, importing, listing, promote, search, show
 from oxagen_cli.commands.steering import check, classify, compare, cues, export, log, records
 from oxagen_cli.version import installed_version
 
@@ -69,11 +69,15 @@ app.add_typer(
         "See what agents learned, and promote or dismiss it.",
         {
             "list": listing.list_memories,
+            "search": search.search,
+            "entities": entities.list_entities,
             "show": show.show,
+            "add": add.add,
             "promote": promote.promote,
             "import": importing.import_rules,
             "dismiss": dismiss.dismiss,
             "drop": drop.drop,
+            "forget": forget.forget,
         },
     ),
     name="memory",

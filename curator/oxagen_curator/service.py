@@ -30,6 +30,7 @@ from oxagen_steering.messages.proposals import (
     PullRequestDetail,
     PullRequestSummary,
 )
+from oxagen_steering.messages.search import EntityPage, EntityQuery, SearchQuery
 from oxagen_steering.messages.uploads import Backlog, Receipt, Upload
 from oxagen_steering.messages.workspace import (
     ForgeState,
@@ -40,6 +41,7 @@ from oxagen_steering.messages.workspace import (
     WorkspaceChange,
     WorkspaceStatus,
 )
+from oxagen_steering.messages.writing import Added, AddRequest, ForgetRequest, Forgetting, Standing, Trial
 from oxagen_steering.record import Record
 
 
@@ -82,8 +84,33 @@ class LocalCurator:
     def list_memories(self, query: MemoryQuery) -> MemoryPage:
         return listing.list_memories(self.context, query)
 
+    def search_memories(self, query: SearchQuery) -> MemoryPage:
+        from oxagen_curator.search.finding import search_memories
+
+        return search_memories(self.context, query)
+
+    def list_entities(self, query: EntityQuery) -> EntityPage:
+        from oxagen_curator.search.entities import list_entities
+
+        return list_entities(self.context, query)
+
     def show_memory(self, memory_id: str) -> MemoryDetail:
         return detail.show_memory(self.context, memory_id)
+
+    def add_memories(self, request: AddRequest) -> tuple[Added, ...]:
+        from oxagen_curator.memories.adding import add_memories
+
+        return add_memories(self.context, request)
+
+    def try_statements(self, trial: Trial) -> tuple[Standing, ...]:
+        from oxagen_curator.memories.trial import try_statements
+
+        return try_statements(self.context, trial)
+
+    def forget_memories(self, request: ForgetRequest) -> Forgetting:
+        from oxagen_curator.memories.forgetting import forget_memories
+
+        return forget_memories(self.context, request)
 
     def dismiss_memories(self, request: DismissRequest) -> StateChange:
         from oxagen_curator.memories.dismissal import dismiss

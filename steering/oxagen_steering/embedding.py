@@ -1,6 +1,7 @@
 """Text to vectors, with a small ONNX model that runs on this machine."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ _MOST_CHARACTERS = 2000
 # Words in other scripts for which a model that knows the script has pieces longer than a letter.
 _SCRIPT_SAMPLES = ("информация государство", "المعلومات الحكومة")
 _LATIN_SHARE = 0.7
+_LETTERS_PER_PIECE = 7
 
 
 class Embedder:
@@ -67,6 +69,14 @@ class Embedder:
         foreign = sum(3 if unicodedata.east_asian_width(c) == "W" else 1 for c in letters if not _is_latin(c))
         latin = sum(map(_is_latin, letters))
         return latin > _LATIN_SHARE * (latin + foreign)
+
+    def knows_words(self, text: str) -> bool:
+        """Gibberish falls into many small pieces, and its vector is close to that of any text with an odd name."""
+        markers = len(self._token_ids(""))
+        return any(
+            not word.isascii() or len(self._token_ids(word)) - markers <= 1 + len(word) // _LETTERS_PER_PIECE
+            for word in re.findall(r"[^\W\d_]{3,}", text[:_MOST_CHARACTERS])
+        )
 
     def _token_ids(self, text: str) -> list[int]:
         ids = list(self._tokenizer.encode(text[:_MOST_CHARACTERS].encode(errors="replace").decode()).ids)

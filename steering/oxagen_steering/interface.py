@@ -24,6 +24,7 @@ from oxagen_steering.messages.proposals import (
     PullRequestDetail,
     PullRequestSummary,
 )
+from oxagen_steering.messages.search import EntityPage, EntityQuery, SearchQuery
 from oxagen_steering.messages.uploads import Backlog, Receipt, Upload
 from oxagen_steering.messages.workspace import (
     ForgeState,
@@ -34,6 +35,7 @@ from oxagen_steering.messages.workspace import (
     WorkspaceChange,
     WorkspaceStatus,
 )
+from oxagen_steering.messages.writing import Added, AddRequest, ForgetRequest, Forgetting, Standing, Trial
 from oxagen_steering.record import Record
 
 
@@ -57,7 +59,21 @@ class Curator(Protocol):
 
     def list_memories(self, query: MemoryQuery) -> MemoryPage: ...
 
+    def search_memories(self, query: SearchQuery) -> MemoryPage:
+        """For people. No tool that an agent can call may pass this on."""
+
+    def list_entities(self, query: EntityQuery) -> EntityPage: ...
+
     def show_memory(self, memory_id: str) -> MemoryDetail: ...
+
+    def add_memories(self, request: AddRequest) -> tuple[Added, ...]:
+        """One row a note. Sending a note again changes only what it gives anew."""
+
+    def try_statements(self, trial: Trial) -> tuple[Standing, ...]:
+        """One standing a statement. Nothing is stored, or sent on."""
+
+    def forget_memories(self, request: ForgetRequest) -> Forgetting:
+        """All or none. Refused while an open pull request proposes one."""
 
     def dismiss_memories(self, request: DismissRequest) -> StateChange: ...
 

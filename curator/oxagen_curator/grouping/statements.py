@@ -41,7 +41,10 @@ def file_statements(context: Context, connection: Connection, texts: Mapping[Ide
     ]
     if fresh:
         connection.execute(insert(statements), fresh)
-        filed = _find(connection, identities)
+        from oxagen_curator.search.mentions import file_mentions
+
+        known, filed = filed, _find(connection, identities)
+        file_mentions(connection, {filed[each].statement_id: texts[each] for each in filed.keys() - known.keys()})
     for identity, (statement_id, group_id) in filed.items():
         if group_id is None and identity.origin != "record":
             filed[identity] = Filed(statement_id, new_id("grp"))

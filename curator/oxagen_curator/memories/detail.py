@@ -9,9 +9,10 @@ from oxagen_curator.memories.ranking import USES, select_uses
 from oxagen_curator.memories.rejection import rejection_of
 from oxagen_curator.memories.scope import find_memory, visible
 from oxagen_curator.memories.states import last_citing
+from oxagen_curator.search.entities import related_to
 from oxagen_curator.store.database import AnyRow
 from oxagen_curator.store.schema import contacts, earlier_texts, groups, hosts, memories, rejections
-from oxagen_steering.messages.memories import Dismissal, MemoryDetail, RunUse
+from oxagen_steering.messages.memories import Dismissal, Evidence, MemoryDetail, RunUse
 from oxagen_steering.messages.proposals import PullRequestSummary
 
 
@@ -35,9 +36,11 @@ def show_memory(context: Context, typed_id: str) -> MemoryDetail:
             "index_loads": [row._asdict() for row in connection.execute(loads.order_by(contacts.c.at.desc()))],
             "pull_request": PullRequestSummary.model_validate(pull._asdict()) if pull else None,
             "record": memory.record,
+            "evidence": _evidence(memory),
             "imported_by": memory.imported_by,
             "rejection": rejection_of(context, connection, memory),
             "dismissal": _dismissal(connection, memory),
+            "related": related_to(context, connection, memory),
             "history": [row._asdict() for row in connection.execute(history)],
         }
         conflicts = conflicts_of(connection, [memory], visible(context, connection)).get(group.id, ())
@@ -50,6 +53,13 @@ def _runs(connection: Connection, group_id: str) -> list[RunUse]:
     weakest_first = sorted(uses, key=lambda use: (-USES.index(use.how), use.at))
     strongest = {use.run: RunUse(run=use.run, how=use.how, at=use.at) for use in weakest_first}
     return sorted(strongest.values(), key=lambda use: use.at, reverse=True)
+
+
+def _evidence(memory: AnyRow) -> list[Evidence]:
+    from oxagen_steering.entities import find_entities
+
+    named = [Evidence(kind=e.kind, name=e.name) for e in find_entities(memory.statement) if e.kind != "symbol"]
+    return list(dict.fromkeys([*map(Evidence.model_validate, memory.evidence), *named]))
 
 
 def _dismissal(connection: Connection, memory: AnyRow) -> Dismissal | None:

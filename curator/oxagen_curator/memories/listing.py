@@ -21,7 +21,7 @@ _STATE_ORDER = ("waiting", "in_pr", "promoted", "dismissed", "retired")
 def list_memories(context: Context, query: MemoryQuery) -> MemoryPage:
     with context.database.read() as connection:
         shown = visible(context, connection)
-        matching = and_(shown, *_filters(context, connection, query))
+        matching = and_(shown, *filters_of(context, connection, query))
         listed = (groups.c.workspace_id == context.workspace_id) & exists().where(
             memories.c.group_id == groups.c.id, matching
         )
@@ -30,11 +30,11 @@ def list_memories(context: Context, query: MemoryQuery) -> MemoryPage:
         ranked = batches(connection.execute(page).all())
         return MemoryPage(
             total=connection.execute(select(func.count()).select_from(groups).where(listed)).scalar_one(),
-            rows=tuple(row for batch in ranked for row in _rows(connection, batch, matching, shown)),
+            rows=tuple(row for batch in ranked for row in rows_of(connection, batch, matching, shown)),
         )
 
 
-def _filters(context: Context, connection: Connection, query: MemoryQuery) -> list[ColumnElement[bool]]:
+def filters_of(context: Context, connection: Connection, query: MemoryQuery) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = []
     for column, wanted in (("state", query.states), ("harness", query.harnesses), ("type", query.types)):
         if wanted:
@@ -43,18 +43,21 @@ def _filters(context: Context, connection: Connection, query: MemoryQuery) -> li
         by_id = [memories.c.agent_id.startswith(agent, autoescape=True) for agent in agents if agent.startswith("agt_")]
         conditions.append(or_(func.lower(memories.c.subagent).in_(agents), *by_id))
     if query.repositories:
-        endings = tuple(f"/{repository_name(name) or name}" for name in _folded(query.repositories))
         scopes = [scope for scope, _ in known_scopes(context, connection)]
-        named = [scope for scope in scopes if any(f"/{name}".endswith(endings) for name in scope.split())]
-        conditions.append(memories.c.scope.in_(named))
+        conditions.append(memories.c.scope.in_(scopes_named(scopes, query.repositories)))
     return conditions
+
+
+def scopes_named(scopes: Iterable[str], repositories: Iterable[str]) -> list[str]:
+    endings = tuple(f"/{repository_name(name) or name}" for name in _folded(repositories))
+    return [scope for scope in scopes if any(f"/{name}".endswith(endings) for name in scope.split())]
 
 
 def _folded(values: Iterable[str]) -> list[str]:
     return [value.strip().lower() for value in values]
 
 
-def _rows(
+def rows_of(
     connection: Connection, page: Sequence[AnyRow], matching: ColumnElement[bool], shown: ColumnElement[bool]
 ) -> list[MemoryRow]:
     query = select(*memories.c["id", "group_id", "state"]).where(memories.c.group_id.in_([group.id for group in page]))

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, exists, insert, select, update
 from oxagen_curator.context import Context
 from oxagen_curator.grouping.statements import Identity, file_statements, release_statements
 from oxagen_curator.memories.scope import scope_of
+from oxagen_curator.search.keywords import pack_keywords
 from oxagen_curator.store.database import AnyRow, batches
 from oxagen_curator.store.ids import digest, memory_ids
 from oxagen_curator.store.schema import citations, earlier_texts, memories, proposals
@@ -81,7 +82,7 @@ def _first_texts(identities: dict[str, Identity], notes: dict[str, Note]) -> dic
 
 def _columns(context: Context, host_id: str, note: Note, identity: Identity) -> dict[str, Any]:
     copied = {"statement", "description", "name", "path", "harness", "subagent", "personal", "has_signal"}
-    return note.model_dump(include=copied) | {
+    return note.model_dump(mode="json", include=copied | {"when", "cues", "evidence", "confidence"}) | {
         "workspace_id": context.workspace_id,
         "host_id": host_id,
         "source": host_digest(context, host_id, note.source),
@@ -89,6 +90,7 @@ def _columns(context: Context, host_id: str, note: Note, identity: Identity) -> 
         "type": note.type.strip().lower() if note.type else None,
         "scope": identity.scope,
         "fingerprint": identity.fingerprint,
+        "keywords": pack_keywords(note.name, note.description, note.statement),
         "present": True,
         "harness_count": note.harness_count,
         "harness_used_at": note.harness_used_at and min(note.harness_used_at, context.now()),

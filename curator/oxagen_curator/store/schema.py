@@ -8,6 +8,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     Dialect,
+    Float,
     ForeignKey,
     Index,
     Integer,
@@ -120,6 +121,18 @@ relations = Table(
     sqlite_with_rowid=False,
 )
 
+# The files, symbols, commands and commits that a statement names.
+mentions = Table(
+    "mentions",
+    metadata,
+    Column("statement_id", Integer, ForeignKey("statements.id", ondelete="CASCADE"), primary_key=True),
+    Column("kind", Id, primary_key=True),
+    Column("name", Id, primary_key=True),
+    # What all ways of writing the name have in common, such as a file's name without its folders.
+    Column("tail", Id, nullable=False, index=True),
+    sqlite_with_rowid=False,
+)
+
 # The index that finds statements worth comparing; see grouping/index.py.
 buckets = Table(
     "buckets",
@@ -161,9 +174,15 @@ memories = Table(
     Column("active_at", Moment, nullable=False),
     Column("record", Text),
     Column("imported_by", Text),
+    # Hashes of the terms in its name, description and statement; see search/keywords.py.
+    Column("keywords", LargeBinary, nullable=False, default=b""),
     Column("path", Text, nullable=False),
     Column("name", Text),
     Column("description", Text),
+    Column("when", Text),
+    Column("cues", JSON, nullable=False, default=list),
+    Column("evidence", JSON, nullable=False, default=list),
+    Column("confidence", Float),
     Column("statement", Text, nullable=False),
     Index("memories_by_group", "group_id", "state", "scope", "personal", "harness", "type", "agent_id"),
     Index("memories_by_state", "workspace_id", "state", "present", "has_signal", "active_at"),
@@ -181,6 +200,15 @@ earlier_texts = Table(
     Column("memory_id", Id, ForeignKey("memories.id", ondelete="CASCADE"), nullable=False, index=True),
     Column("replaced_at", Moment, nullable=False),
     Column("statement", Text, nullable=False),
+)
+
+# The fingerprints of forgotten texts.
+tombstones = Table(
+    "tombstones",
+    metadata,
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), primary_key=True),
+    Column("fingerprint", Id, primary_key=True),
+    sqlite_with_rowid=False,
 )
 
 contacts = Table(

@@ -34,6 +34,11 @@ class Conflict(Message):
     reason: str
 
 
+class Evidence(Message):
+    kind: Literal["file", "commit", "command"]
+    name: Text
+
+
 class MemoryRow(Message):
     id: str
     short_id: str
@@ -55,6 +60,9 @@ class MemoryRow(Message):
     conflicts: tuple[Conflict, ...] = ()
     compared: bool = True
     """False while it waits to be compared with the others, when `same` and `conflicts` may be incomplete."""
+    when: str | None = None
+    cues: tuple[str, ...] = ()
+    confidence: float | None = None
 
 
 class MemoryPage(Message):
@@ -94,6 +102,18 @@ class EarlierText(Message):
     replaced_at: AwareDatetime
 
 
+class Related(Message):
+    """A memory, or a record in force, that names some of the same files, symbols, commands or commits."""
+
+    memory: str | None = None
+    short_id: str | None = None
+    record: str | None = None
+    """Its lineage."""
+    statement: str
+    entities: tuple[str, ...]
+    """The rarest first."""
+
+
 class MemoryDetail(MemoryRow):
     source: str
     host: str
@@ -111,6 +131,9 @@ class MemoryDetail(MemoryRow):
     rejection: Rejection | None = None
     """The last time that its statement was turned down, in any wording."""
     history: tuple[EarlierText, ...]
+    evidence: tuple[Evidence, ...] = ()
+    """What its writer cited, then what its text names."""
+    related: tuple[Related, ...] = ()
 
 
 class DismissRequest(Message):

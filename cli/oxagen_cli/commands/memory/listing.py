@@ -14,24 +14,30 @@ if TYPE_CHECKING:
 
 STATES: tuple[MemoryState, ...] = get_args(MemoryState)
 
+Harnesses = Annotated[list[str] | None, typer.Option(metavar="A,B", help=f"Any of {', '.join(ORIGINS)}.")]
+Agents = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Agents' ids or subagents' names.")]
+Repositories = Annotated[
+    list[str] | None,
+    typer.Option("--repository", "--repo", metavar="A,B", help="Names such as acme/api, or checkouts' paths."),
+]
+Types = Annotated[list[str] | None, typer.Option("--type", metavar="A,B", help="Types, such as feedback or project.")]
+Limit = Annotated[int, typer.Option(parser=whole_number, metavar="N", help="Most rows to show.")]
+Offset = Annotated[int, typer.Option(parser=whole_number, metavar="N", help="Rows to skip.")]
+NoCollect = Annotated[bool, typer.Option("--no-collect", help="Never collect first.")]
+
 
 def list_memories(
     state: Annotated[
         list[str] | None,
         typer.Option(metavar="A,B", help=f"Any of {', '.join(STATES)}; or all. Default: waiting,in_pr."),
     ] = None,
-    harness: Annotated[list[str] | None, typer.Option(metavar="A,B", help=f"Any of {', '.join(ORIGINS)}.")] = None,
-    agent: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Agents' ids or subagents' names.")] = None,
-    repository: Annotated[
-        list[str] | None,
-        typer.Option("--repository", "--repo", metavar="A,B", help="Names such as acme/api, or checkouts' paths."),
-    ] = None,
-    type_: Annotated[
-        list[str] | None, typer.Option("--type", metavar="A,B", help="Types, such as feedback or project.")
-    ] = None,
-    limit: Annotated[int, typer.Option(parser=whole_number, metavar="N", help="Most rows to show.")] = 50,
-    offset: Annotated[int, typer.Option(parser=whole_number, metavar="N", help="Rows to skip.")] = 0,
-    no_collect: Annotated[bool, typer.Option("--no-collect", help="Never collect first.")] = False,
+    harness: Harnesses = None,
+    agent: Agents = None,
+    repository: Repositories = None,
+    type_: Types = None,
+    limit: Limit = 50,
+    offset: Offset = 0,
+    no_collect: NoCollect = False,
     as_json: Json = False,
 ) -> None:
     """List memories, the most used first.
@@ -42,22 +48,17 @@ def list_memories(
     from oxagen_steering.messages.memories import MemoryQuery
 
     query = MemoryQuery(
-        states=_states(state) or MemoryQuery().states,
+        states=chosen_states(state) or MemoryQuery().states,
         harnesses=options.choices("--harness", harness, ORIGINS),
         agents=options.items(agent),
-        repositories=tuple(map(_repository_filter, options.items(repository))),
+        repositories=repository_filters(repository),
         types=tuple(name.lower() for name in options.items(type_)),
         limit=limit,
         offset=offset,
     )
     with open_session() as session:
         if not no_collect:
-            collection = session.collect_if_stale()
-            terminal.warn_of("Skipped", collection.new_problems)
-            if lasting := len(collection.problems) - len(collection.new_problems):
-                terminal.warn(f"Still skipping {wording.count(lasting, 'item')}. `oxagen status` has the details.")
-            if collection.paused:
-                terminal.warn("Amnesia is on, so nothing new was collected.")
+            collect_first(session)
         page = session.curator.list_memories(query)
         if as_json:
             terminal.print_json(page)
@@ -67,9 +68,22 @@ def list_memories(
             _explain_empty(session, query, page.total)
 
 
-def _states(values: list[str] | None) -> tuple[MemoryState, ...]:
+def collect_first(session: Session) -> None:
+    collection = session.collect_if_stale()
+    terminal.warn_of("Skipped", collection.new_problems)
+    if lasting := len(collection.problems) - len(collection.new_problems):
+        terminal.warn(f"Still skipping {wording.count(lasting, 'item')}. `oxagen status` has the details.")
+    if collection.paused:
+        terminal.warn("Amnesia is on, so nothing new was collected.")
+
+
+def chosen_states(values: list[str] | None) -> tuple[MemoryState, ...]:
     chosen = options.choices("--state", values, (*STATES, "all"))
     return tuple(state for state in STATES if state in chosen or "all" in chosen)
+
+
+def repository_filters(values: list[str] | None) -> tuple[str, ...]:
+    return tuple(map(_repository_filter, options.items(values)))
 
 
 def _repository_filter(value: str) -> str:

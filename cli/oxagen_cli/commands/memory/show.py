@@ -9,8 +9,9 @@ from oxagen_cli.options import Json
 from oxagen_cli.wiring import open_session
 
 if TYPE_CHECKING:
-    from oxagen_steering.messages.memories import MemoryDetail
+    from oxagen_steering.messages.memories import MemoryDetail, Related
 
+_EXCERPT = 74
 _REJECTED_BECAUSE = {
     "dismissed": "dismissed",
     "dropped": "dropped from its pull request",
@@ -36,9 +37,12 @@ def show(
     uses = [f"{wording.moment(use.at)}  {use.run}  {use.how}" for use in memory.runs]
     if memory.harness_count:
         uses.append(f"{wording.count(memory.harness_count, 'use')} counted by the harness, in runs that are not known")
+    _print_list("Cues", list(memory.cues))
+    _print_list("Evidence", [f"{each.kind:<7}  {each.name}" for each in memory.evidence])
     _print_list("Used by", uses)
     _print_list("Index loads (not uses)", [f"{wording.moment(load.at)}  {load.run}" for load in memory.index_loads])
     _print_list("Said the same", list(memory.same))
+    _print_list("Related", [line for related in memory.related for line in _related_lines(related)])
     for conflict in memory.conflicts:
         terminal.say()
         terminal.say(f"Conflicts with {conflict.memory or f'the record {conflict.record}'}", "bold")
@@ -61,6 +65,8 @@ def _facts(memory: MemoryDetail) -> dict[str, object]:
         "State": memory.state,
         "Uses": wording.uses(memory.uses),
         "Type": memory.type,
+        "When": memory.when,
+        "Confidence": memory.confidence,
         "Repositories": ", ".join(memory.repositories) or ("none (personal)" if memory.personal else None),
         "Source": memory.source,
         "Harness": memory.harness,
@@ -83,6 +89,14 @@ def _rejection(memory: MemoryDetail) -> str | None:
     other = "" if rejection.memory == memory.id else f", as {rejection.memory}"
     by = f" by {rejection.by}" if rejection.by else ""
     return f"{wording.moment(rejection.at)}{other}: {_REJECTED_BECAUSE[rejection.cause]}{by}"
+
+
+def _related_lines(related: Related) -> list[str]:
+    text = " ".join(related.statement.split())
+    return [
+        f"{related.short_id or f'The record {related.record}'}, through {', '.join(related.entities)}",
+        f"  {text if len(text) <= _EXCERPT else text[: _EXCERPT - 3] + '...'}",
+    ]
 
 
 def _print_list(heading: str, lines: list[str]) -> None:

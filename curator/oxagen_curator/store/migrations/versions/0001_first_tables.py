@@ -121,6 +121,17 @@ def upgrade() -> None:
     op.create_index("statements_by_scope", "statements", ["workspace_id", "origin", "scope"])
     op.create_index("statements_by_turn", "statements", ["workspace_id", "compared", "origin", "id"])
     op.create_table(
+        "tombstones",
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("fingerprint", Id, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("workspace_id", "fingerprint"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "memories",
         sa.Column("id", Id, nullable=False),
         sa.Column("workspace_id", Id, nullable=False),
@@ -145,9 +156,14 @@ def upgrade() -> None:
         sa.Column("active_at", sa.BigInteger(), nullable=False),
         sa.Column("record", sa.Text(), nullable=True),
         sa.Column("imported_by", sa.Text(), nullable=True),
+        sa.Column("keywords", sa.LargeBinary(), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("description", sa.Text(), nullable=True),
+        sa.Column("when", sa.Text(), nullable=True),
+        sa.Column("cues", sa.JSON(), nullable=False),
+        sa.Column("evidence", sa.JSON(), nullable=False),
+        sa.Column("confidence", sa.Float(), nullable=True),
         sa.Column("statement", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["statement_id"],
@@ -169,6 +185,17 @@ def upgrade() -> None:
     op.create_index("memories_by_scope", "memories", ["workspace_id", "scope", "personal"])
     op.create_index("memories_by_source", "memories", ["source"])
     op.create_index("memories_by_state", "memories", ["workspace_id", "state", "present", "has_signal", "active_at"])
+    op.create_table(
+        "mentions",
+        sa.Column("statement_id", sa.Integer(), nullable=False),
+        sa.Column("kind", Id, nullable=False),
+        sa.Column("name", Id, nullable=False),
+        sa.Column("tail", Id, nullable=False),
+        sa.ForeignKeyConstraint(["statement_id"], ["statements.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("statement_id", "kind", "name"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ix_mentions_tail", "mentions", ["tail"])
     op.create_table(
         "proposals",
         sa.Column("id", Id, nullable=False),

@@ -1,0 +1,103 @@
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oxagen_cli import options, terminal, wording
+from oxagen_cli.commands.memory import listing
+from oxagen_cli.options import Json
+from oxagen_cli.wiring import open_session
+from oxagen_steering.errors import BadInput
+from oxagen_steering.vocabulary import ORIGINS
+
+if TYPE_CHECKING:
+    from oxagen_steering.time_phrases import TimedText
+
+
+def search(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="QUERY", help='What to look for, and when: "flaky tests since January".'),
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Only memories captured then or later.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="Only memories captured then or earlier.")] = None,
+    diverse: Annotated[bool, typer.Option("--diverse", help="Move down what resembles a better match.")] = False,
+    state: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help=f"Any of {', '.join(listing.STATES)}; or all. Default: the first three."),
+    ] = None,
+    harness: listing.Harnesses = None,
+    agent: listing.Agents = None,
+    repository: listing.Repositories = None,
+    type_: listing.Types = None,
+    limit: listing.Limit = 20,
+    offset: listing.Offset = 0,
+    no_collect: listing.NoCollect = False,
+    as_json: Json = False,
+) -> None:
+    """Find memories by meaning, keywords, and the files, symbols and commands they name.
+
+    A query that is only a time, such as "last week", lists that period. Collects first, as `list` does.
+    """
+    from oxagen_steering.messages.search import CURRENT_STATES, SearchQuery
+
+    asked = _read_query(" ".join(words or ()), since, until)
+    query = SearchQuery(
+        text=asked.text,
+        since=asked.since,
+        until=asked.until,
+        diverse=diverse,
+        states=listing.chosen_states(state) or CURRENT_STATES,
+        harnesses=options.choices("--harness", harness, ORIGINS),
+        agents=options.items(agent),
+        repositories=listing.repository_filters(repository),
+        types=tuple(name.lower() for name in options.items(type_)),
+        limit=limit,
+        offset=offset,
+    )
+    with open_session() as session:
+        if not no_collect:
+            listing.collect_first(session)
+        page = session.curator.search_memories(query)
+    if asked.since or asked.until:
+        with terminal.aside(as_json):
+            terminal.say(_reading(asked), "dim")
+    if as_json:
+        terminal.print_json(page)
+    elif page.rows:
+        listing.print_page(page, offset)
+    elif page.total:
+        terminal.say(f"The search found {wording.count(page.total, 'row')}, and --offset and --limit leave none.")
+    else:
+        terminal.say("No memory matches.")
+        if asked.phrases:
+            terminal.suggest("To look for a time phrase as words, put it in double quotes inside the query.")
+        elif not state:
+            terminal.suggest("To include dismissed and retired memories, add `--state all`.")
+
+
+def _read_query(text: str, since: str | None, until: str | None) -> TimedText:
+    from oxagen_steering.dates import parse_date
+    from oxagen_steering.time_phrases import split_time
+
+    now = datetime.now(UTC)
+    asked = split_time(text, now).within(
+        None if since is None else parse_date(since, now), None if until is None else parse_date(until, now, end=True)
+    )
+    if not (asked.text.strip() or asked.since or asked.until):
+        raise typer.BadParameter("Give words to look for, or a time. `oxagen memory list` shows every memory.")
+    if asked.since and asked.until and asked.since > asked.until:
+        raise BadInput(
+            f"The period would start at {wording.moment(asked.since)}, after its end at {wording.moment(asked.until)}.",
+            "Check --since, --until and any time in the query.",
+        )
+    return asked
+
+
+def _reading(asked: TimedText) -> str:
+    bounds = {"from": asked.since, "until": asked.until}
+    period = " ".join(f"{word} {wording.moment(at)}" for word, at in bounds.items() if at)
+    phrases = " and ".join(f'"{phrase}"' for phrase in asked.phrases)
+    return f"Read {phrases} as a time: captured {period}." if phrases else f"Captured {period}."
