@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from oxagen_collector.hook import layout
@@ -20,8 +21,9 @@ from oxagen_steering.recall.hybrid import HybridIndex
 from oxagen_steering.recall.index import KeywordIndex
 from oxagen_steering.recall.prompts import meaningful_parts
 from oxagen_steering.recall.query import PROMPT, Hit, Query
-from oxagen_steering.recall.ranking import asked_terms
+from oxagen_steering.recall.ranking import Ranking, asked_terms, keyword_scores
 from oxagen_steering.recall.space import Space
+from oxagen_steering.recall.stored import EVERY, scopes_of
 from oxagen_steering.record import Record
 
 log = logging.getLogger(__name__)
@@ -79,6 +81,20 @@ class Recaller:
         asked = asked_terms(meaningful_parts(query.text))
         with self._index() as index:
             return [_explained(index, candidate, asked) for candidate in self._consider(index, query)]
+
+    def candidates(self, query: Query, most: int) -> list[Considered]:
+        """The best records in scope with no floor, so also those that share nothing with the prompt."""
+        parts, scopes = meaningful_parts(query.text), scopes_of(query.repository, query.agent)
+        asked = asked_terms(parts)
+        with self._index() as index:
+            if hybrid := self._current(index):
+                scores = hybrid.rank(index, parts, scopes)[0].scores
+            else:
+                scores = keyword_scores([index.postings(term, scopes) for term in asked], index.count(scopes))
+            unscored = {number: 0.0 for numbers, _ in index.postings(EVERY, scopes) for number in numbers}
+            ranked = index.shortlist(query, parts, Ranking(scores if len(scores) >= most else unscored | scores))
+            applying = (each for each in ranked if each.verdict != choosing.OTHER_PATHS)
+            return [_explained(index, each, asked) for each in islice(applying, most)]
 
     def serves(self, repository: str | None, *, personal: bool) -> bool:
         with self._index() as index:

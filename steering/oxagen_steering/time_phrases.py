@@ -49,8 +49,10 @@ def split_time(query: str, now: datetime) -> TimedText:
 
 def _bounds(phrase: str, now: datetime, *, alone: bool) -> tuple[datetime | None, datetime | None] | None:
     if (ends := _RANGE.fullmatch(phrase)) and (last := _period(ends[2], now)) and (first := _period(ends[1], now)):
-        # In February, "from January to March" began before the latest March did.
-        return (first if first.start <= last.end else _period(ends[1], last.end) or first).start, last.end
+        if last.end < first.start:
+            # In March, "from January to April" ends in the coming April.
+            last = _period(ends[2], now + timedelta(days=365)) or last
+        return first.start, last.end
     preposition, _, rest = phrase.partition(" ")
     # "Never deploy on Friday" is a lesson, not a period.
     is_habit = rest.endswith("day") and not _PLAINLY_A_TIME.fullmatch(rest) and preposition != "since" and not alone

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from oxagen_cli import options, terminal
+from oxagen_cli import options, terminal, views
 from oxagen_cli.batch import read_batch
 from oxagen_cli.options import Json
 from oxagen_cli.progress import working
@@ -19,6 +19,7 @@ from oxagen_steering.errors import BadInput
 from oxagen_steering.home import locate_home
 
 if TYPE_CHECKING:
+    from oxagen_collector.deep_recall import Picker
     from oxagen_collector.recaller import Considered, Recaller
     from oxagen_steering.recall.query import Query
 
@@ -39,6 +40,9 @@ def recall(
     batch: Annotated[
         Path | None, typer.Option("--batch", metavar="FILE", help="Answer JSON lines {prompt, repo}; - is stdin.")
     ] = None,
+    deep: Annotated[
+        bool, typer.Option("--deep", help="Let Claude pick among more candidates, by when each applies.")
+    ] = False,
     as_of: options.AsOf = None,
     as_json: Json = False,
 ) -> None:
@@ -60,14 +64,37 @@ def recall(
         for text, place in (_read_batch(batch) if batch else [(prompt or "", None)])
     ]
     with closing(_open_recaller()) if as_of is None else _past_recaller(as_of) as recaller:
+        picker = _open_picker() if deep else None
         for query in queries:
             considered = _consider(recaller, query)
+            picked = picker.pick(recaller, query) if picker else None
+            considered = considered if picked is None else picked
+            document = _document(considered, recaller.model, explain) | ({"deep": picked is not None} if deep else {})
             if batch:
-                terminal.write(sys.stdout, json.dumps(_document(considered, recaller.model, explain)) + "\n")
+                terminal.write(sys.stdout, json.dumps(document) + "\n")
             elif as_json:
-                terminal.print_json(_document(considered, recaller.model, explain))
+                terminal.print_json(document)
             else:
-                _print(considered, recaller, query, explain)
+                _print(considered, recaller, query, explain, by_claude=picked is not None)
+    if picker:
+        views.report_advice(picker.claude.warnings, picker.claude.usage)
+
+
+def _open_picker() -> Picker | None:
+    from oxagen_cli.consent import may_send
+    from oxagen_collector.deep_recall import INSTEAD, Picker
+    from oxagen_steering.claude import KEY_VARIABLE, Claude, has_key
+
+    with open_session() as session:
+        settings = session.settings
+        if may_send(session, "this prompt"):
+            return Picker(Claude(session.home, settings.claude, cache=False), settings.recall.max_records)
+    if not has_key():
+        terminal.warn(f"--deep needs {KEY_VARIABLE}, which is not set.")
+    elif not settings.claude.enabled:
+        terminal.warn("--deep needs Claude, which is off. To turn it on: `oxagen config claude.enabled true`")
+    terminal.warn(INSTEAD)
+    return None
 
 
 def _open_recaller() -> Recaller:
@@ -135,7 +162,7 @@ def _near_misses(considered: list[Considered]) -> list[Considered]:
     return [each for each in considered if not each.served][:_NEAR_MISSES]
 
 
-def _print(considered: list[Considered], recaller: Recaller, query: Query, explain: bool) -> None:
+def _print(considered: list[Considered], recaller: Recaller, query: Query, explain: bool, *, by_claude: bool) -> None:
     served = [each for each in considered if each.served]
     for each in served:
         terminal.say(f"{each.record.lineage} ({each.record.force}){_evidence(each) if explain else ''}", "bold")
@@ -147,7 +174,8 @@ def _print(considered: list[Considered], recaller: Recaller, query: Query, expla
     if explain:
         for each in _near_misses(considered):
             terminal.say(f"Left out, {each.verdict}: {each.record.lineage}{_evidence(each)}")
-        terminal.suggest(f"{_method(recaller.model)} Nothing is served unless the best score reaches 1.")
+        rule = "Claude picked among the best." if by_claude else "Nothing is served unless the best score reaches 1."
+        terminal.suggest(f"{_method(recaller.model)} {rule}")
     if query.repository is None and not served:
         terminal.suggest("Outside a checkout, only workspace-wide records apply. `--repo REPO` asks in a repository.")
 

@@ -53,16 +53,21 @@ class HybridIndex:
         self._signs = np.ascontiguousarray(_signs(self._pairs[:, 0]).T)
 
     def consider(self, index: KeywordIndex, query: Query) -> list[Candidate]:
-        parts, scopes = meaningful_parts(query.text), scopes_of(query.repository, query.agent)
+        parts = meaningful_parts(query.text)
+        ranking, by_meaning = self.rank(index, parts, scopes_of(query.repository, query.agent))
+        return index.choose(query, parts, ranking, self._mean_alike if by_meaning else None) if ranking.scores else []
+
+    def rank(self, index: KeywordIndex, parts: list[str], scopes: list[str]) -> tuple[Ranking, bool]:
+        """With whether the model could read the prompt."""
         asked, records = asked_terms(parts), index.count(scopes)
         if not asked or not records:
-            return []
+            return Ranking({}), False
         keywords = self._keyword_scores(index, asked, scopes, records)
         by_keywords = _largest(keywords, np.flatnonzero(keywords > 0), 2 * CANDIDATES)
         # A long prompt's request is not drowned by what was pasted with it.
         texts = [text for text in (*parts[:2], " ".join(parts[2:])) if self._space.embedder.can_read(text)]
         if not texts:
-            return index.choose(query, parts, Ranking({int(n): float(keywords[n]) for n in by_keywords}))
+            return Ranking({int(n): float(keywords[n]) for n in by_keywords}), False
         vectors, small_talk = self._space.place_prompt(texts)
         in_scope = np.concatenate([np.asarray(numbers) for numbers, _ in index.postings(EVERY, scopes)])
         numbers = np.unique(np.concatenate([by_keywords, *(self._nearest(each, in_scope) for each in vectors)]))
@@ -70,7 +75,7 @@ class HybridIndex:
         scores = _fuse(similarity.max(axis=1), keywords[numbers], self._passages[numbers], records)
         best = _largest(scores, np.arange(len(numbers)), 4 * CANDIDATES)
         by_number = dict(zip(numbers[best].tolist(), scores[best].tolist(), strict=True))
-        return index.choose(query, parts, Ranking(by_number, _SHARE_OF_GATE, _SHARE_OF_BEST), self._mean_alike)
+        return Ranking(by_number, _SHARE_OF_GATE, _SHARE_OF_BEST), True
 
     def _keyword_scores(self, index: KeywordIndex, asked: list[str], scopes: list[str], records: int) -> Vectors:
         """As `rank_by_keywords` gives them."""

@@ -6,7 +6,7 @@ within the prompt's scope, and it reads one row a term however many records hold
 
 import os
 from _sqlite3 import DatabaseError, Error, connect  # The `sqlite3` package would bring in `datetime`.
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from oxagen_steering.recall import choosing
 from oxagen_steering.recall.block import BYTES_PER_TOKEN
@@ -85,13 +85,16 @@ class KeywordIndex:
         matches = [self.postings(term, scopes) for term in asked_terms(parts)]
         return self.choose(query, parts, rank_by_keywords(matches, self.count(scopes)))
 
+    def shortlist(self, query: Query, parts: list[str], ranking: Ranking) -> Iterator[Candidate]:
+        paths = [(path, False) for path in query.paths]
+        paths += [(path, "/" not in path) for path in named_paths(" ".join(parts), query.root)]
+        return choosing.shortlist(ranking, self._load, paths, self._own_records)
+
     def choose(
         self, query: Query, parts: list[str], ranking: Ranking, mean_alike: Callable[[int, int], bool] | None = None
     ) -> list[Candidate]:
         """What the agent already has keeps its place among the best, so that nothing weaker moves up."""
-        paths = [(path, False) for path in query.paths]
-        paths += [(path, "/" not in path) for path in named_paths(" ".join(parts), query.root)]
-        ranked = choosing.shortlist(ranking, self._load, paths, self._own_records)
+        ranked = self.shortlist(query, parts, ranking)
         most = min(self._max_records, _MOST_BEFORE_A_TOOL) if query.moment in (COMMAND, EDIT) else self._max_records
         candidates = choosing.keep_distinct(ranked, most, asked_terms(parts), mean_alike)
         choosing.leave_out_known(candidates, query)

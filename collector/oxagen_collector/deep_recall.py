@@ -1,0 +1,65 @@
+"""Recall in which Claude reads when each candidate applies, and picks. It can only choose among merged records."""
+
+from dataclasses import dataclass
+from textwrap import shorten
+
+from pydantic import BaseModel, Field
+
+from oxagen_collector.recaller import Considered, Recaller
+from oxagen_steering.claude import Claude, Item, Task
+from oxagen_steering.recall import choosing
+from oxagen_steering.recall.query import Query
+from oxagen_steering.record import Record
+
+INSTEAD = "The ordinary ranking is shown instead."
+NOT_PICKED = "not picked by Claude"
+_CANDIDATES = 40
+_LONGEST_PART = 300
+_INSTRUCTIONS = """
+An item has a `prompt` that a person gave a coding agent, and their team's rules as `record 1`, `record 2` and so on.
+A record says when it applies, if that is known, and what it asks. Pick the records that the agent should have in mind
+while doing what the prompt asks: those whose occasion will arise in that work. A shared word is not enough. Often none
+applies, and then the list is empty.
+"""
+
+
+class Picks(BaseModel):
+    records: list[int] = Field(description="The numbers of the records that apply, the most important first")
+
+
+def _were_offered(item: Item, picks: Picks) -> bool:
+    return all(f"record {number}" in item for number in picks.records)
+
+
+_TASK = Task(_INSTRUCTIONS, Picks, "Picking records", INSTEAD, longest_field=8000, fits=_were_offered)
+
+
+@dataclass(frozen=True)
+class Picker:
+    claude: Claude
+    most: int
+
+    def pick(self, recaller: Recaller, query: Query) -> list[Considered] | None:
+        """The candidates, those picked first. None if there were none, or Claude gave no sound answer."""
+        in_workspace = recaller.serves(query.repository, personal=query.repository is None)
+        candidates = dict(enumerate(recaller.candidates(query, _CANDIDATES), 1)) if in_workspace else {}
+        if not candidates:
+            return None
+        offered = {f"record {number}": _summary(each.record) for number, each in candidates.items()}
+        (answer,) = self.claude.ask(_TASK, [{"prompt": query.text, **offered}])
+        if answer is None:
+            return None
+        picked = enumerate(dict.fromkeys(answer.records))
+        verdicts = {number: choosing.SERVED if rank < self.most else choosing.OUTRANKED for rank, number in picked}
+        verdicts |= {number: NOT_PICKED for number in candidates if number not in verdicts}
+        return [candidates[number].model_copy(update={"verdict": verdict}) for number, verdict in verdicts.items()]
+
+
+def _summary(record: Record) -> str:
+    parts = {"When": record.when, "Rule": record.statement}
+    return "\n".join(f"{label}: {_opening(text)}" for label, text in parts.items() if text)
+
+
+def _opening(text: str) -> str:
+    # Chinese has no spaces to break at.
+    return shorten(text, _LONGEST_PART, placeholder="") or text[:_LONGEST_PART]
