@@ -47,9 +47,9 @@ class Context:
         name = self.settings.recall.model
         try:
             if name not in self._embedders and (files := obtain_model(self.home, name)):
-                from oxagen_steering.embedding import Embedder
+                from oxagen_curator.remembering import RememberingEmbedder
 
-                self._embedders[name] = Embedder(name, files)
+                self._embedders[name] = RememberingEmbedder(name, files)
         except Unavailable as error:
             remember_failure(self.home, name, error)
         return self._embedders.get(name)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from sqlalchemy import ColumnElement, Connection, exists, select
 
@@ -32,12 +33,12 @@ def link_siblings(context: Context, connection: Connection) -> list[str]:
     """A reviewer may have reworded a record past recognition. It still says what its memories do."""
     sibling = memories.alias("sibling")
     its_record = (records.c.workspace_id == sibling.c.workspace_id) & (records.c.lineage == sibling.c.record)
-    query = select(*memories.c["id", "scope", "subagent"], records.c.content).select_from(records)
-    query = query.join(sibling, its_record).join(memories, memories.c.group_id == sibling.c.group_id)
-    query = query.where(
-        records.c.workspace_id == context.workspace_id, records.c.in_force, memories.c.state == "waiting"
-    )
-    return _promote(context, connection, connection.execute(query.distinct()))
+    # Not a join: no index finds a record by lineage, and SQLite would try every record for every memory.
+    content = select(records.c.content).where(its_record, records.c.in_force).limit(1).scalar_subquery()
+    query = select(*memories.c["id", "scope", "subagent"], content.label("content")).select_from(memories)
+    query = query.join(sibling, (sibling.c.group_id == memories.c.group_id) & (sibling.c.state == "promoted"))
+    query = query.where(memories.c.workspace_id == context.workspace_id, memories.c.state == "waiting")
+    return _promote(context, connection, (match for match in connection.execute(query.distinct()) if match.content))
 
 
 def _link(context: Context, connection: Connection, among: ColumnElement[bool]) -> list[str]:
@@ -60,10 +61,12 @@ def _promote(context: Context, connection: Connection, matches: Iterable[AnyRow]
 
 def _matches(connection: Connection, among: ColumnElement[bool]) -> Iterator[AnyRow]:
     """Promoting wrongly hides a memory, so a verdict short of certain counts only when nothing speaks against it."""
-    waiting = select(*memories.c["id", "scope", "subagent"], records.c.content).select_from(memories)
-    waiting = waiting.where(among, memories.c.state == "waiting", records.c.in_force).order_by(records.c.path)
+    waiting = select(*memories.c["id", "scope", "subagent"], *records.c["content", "path"]).select_from(memories)
+    waiting = waiting.where(among, memories.c.state == "waiting", records.c.in_force)
+    # Asked for this order, SQLite would go through every memory for each record.
+    by_path = attrgetter("path")
     exact = (records.c.fingerprint == memories.c.fingerprint) & (records.c.workspace_id == memories.c.workspace_id)
-    yield from connection.execute(waiting.join(records, exact))
+    yield from sorted(connection.execute(waiting.join(records, exact)), key=by_path)
 
     against, opposing = relations.alias(), records.alias()
     disputed = exists().where(
@@ -74,7 +77,8 @@ def _matches(connection: Connection, among: ColumnElement[bool]) -> Iterator[Any
     alike = (relations.c.statement_id == memories.c.statement_id) & (relations.c.relation == "same")
     reworded = waiting.join(relations, alike).join(records, records.c.statement_id == relations.c.other_id)
     reworded = reworded.add_columns(memories.c.statement, relations.c.certain).where(relations.c.certain | ~disputed)
-    yield from (match for match in connection.execute(reworded) if match.certain or not _says_more(match))
+    matches = sorted(connection.execute(reworded), key=by_path)
+    yield from (match for match in matches if match.certain or not _says_more(match))
 
 
 def _says_more(match: AnyRow) -> bool:
