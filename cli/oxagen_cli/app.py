@@ -25,7 +25,19 @@ from oxagen_cli.commands import (
     sync,
     uninstall,
 )
-from oxagen_cli.commands.memory import add, dismiss, drop, entities, forget, importing, listing, promote, search, show
+from oxagen_cli.commands.memory import (
+    add,
+    dismiss,
+    drop,
+    entities,
+    extract,
+    forget,
+    importing,
+    listing,
+    promote,
+    search,
+    show,
+)
 from oxagen_cli.commands.steering import check, classify, compare, cues, export, log, records
 from oxagen_cli.version import installed_version
 
@@ -73,6 +85,7 @@ app.add_typer(
             "entities": entities.list_entities,
             "show": show.show,
             "add": add.add,
+            "extract": extract.extract,
             "promote": promote.promote,
             "import": importing.import_rules,
             "dismiss": dismiss.dismiss,

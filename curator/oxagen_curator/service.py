@@ -31,6 +31,7 @@ from oxagen_steering.messages.proposals import (
     PullRequestSummary,
 )
 from oxagen_steering.messages.search import EntityPage, EntityQuery, SearchQuery
+from oxagen_steering.messages.staleness import CitationList, CitationQuery, CodeReceipt, CodeReport
 from oxagen_steering.messages.uploads import Backlog, Receipt, Upload
 from oxagen_steering.messages.workspace import (
     ForgeState,
@@ -150,6 +151,16 @@ class LocalCurator:
         from oxagen_curator.curation.passes import curate
 
         return curate(self.context, request)
+
+    def list_citations(self, query: CitationQuery) -> CitationList:
+        from oxagen_curator.staleness.names import list_citations
+
+        return list_citations(self.context, query)
+
+    def report_citations(self, report: CodeReport) -> CodeReceipt:
+        from oxagen_curator.staleness.reports import store_report
+
+        return store_report(self.context, report)
 
     def drop_memory_record(self, number: int, path: str) -> Drop:
         from oxagen_curator.proposals.drop import drop_record

@@ -25,6 +25,7 @@ from oxagen_steering.messages.proposals import (
     PullRequestSummary,
 )
 from oxagen_steering.messages.search import EntityPage, EntityQuery, SearchQuery
+from oxagen_steering.messages.staleness import CitationList, CitationQuery, CodeReceipt, CodeReport
 from oxagen_steering.messages.uploads import Backlog, Receipt, Upload
 from oxagen_steering.messages.workspace import (
     ForgeState,
@@ -92,6 +93,12 @@ class Curator(Protocol):
 
     def curate(self, request: CurateRequest) -> Curation:
         """Propose well-supported memories and upkeep of records. A scheduled request that is not due costs little."""
+
+    def list_citations(self, query: CitationQuery) -> CitationList:
+        """The paths and symbols that records in force and live memories name, for a host to check."""
+
+    def report_citations(self, report: CodeReport) -> CodeReceipt:
+        """What a host found. An older commit does not overrule a newer one."""
 
     def drop_memory_record(self, number: int, path: str) -> Drop: ...
 

@@ -21,7 +21,9 @@ class CollectSettings(Section):
     fresh_seconds: int = Field(
         default=10, ge=0, description="`memory list` collects first if the last pass is older than this"
     )
-    remind: bool = Field(default=False, description="Ask the agent once a run, as it stops, to save what it learned")
+    remind: bool = Field(
+        default=False, description="Ask the agent once a run to save what it learned; `oxagen init` adds the hook"
+    )
 
 
 class RecallSettings(Section):

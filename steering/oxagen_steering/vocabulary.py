@@ -7,6 +7,9 @@ Force = Literal["must", "should", "may", "info"]
 Effect = Literal["require", "forbid"]
 Load = Literal["always", "relevant"]
 
+MemoryType = Literal[
+    "user", "feedback", "project", "reference", "task", "plan", "fact", "decision", "documentation", "refactor"
+]
 MemoryState = Literal["waiting", "in_pr", "promoted", "dismissed", "retired"]
 PullRequestState = Literal["open", "merged", "closed"]
 ForgeKind = Literal["auto", "local", "github", "gitea"]
@@ -14,8 +17,9 @@ DismissalReason = Literal["covered", "wrong", "one_off", "other"]
 # Only `read`, `citation` and `repeat` are uses, and not from a run that has a `write` for the same memory.
 Contact = Literal["read", "citation", "repeat", "write", "index_load"]
 
-# Where a memory can come from: each harness that is collected from, and a rule document.
-ORIGINS = ("claude-code", "codex", "cursor", "stella", "claude-desktop", "gemini", "copilot", "import")
+# Where a memory can come from: each harness that is collected from, a rule document, and the ways to save one.
+_HARNESSES = ("claude-code", "codex", "cursor", "stella", "claude-desktop", "gemini", "copilot")
+ORIGINS = (*_HARNESSES, "import", "cli", "git", "mcp")
 
 _RULE_FORCES: tuple[Force, ...] = ("should", "must", "may", "info")
 

@@ -29,6 +29,10 @@ class Context:
         """Those that this context has not had, which from now on it has."""
         return [hit for hit in hits if self._add(hit.key, hit.path.encode(errors="replace"))]
 
+    def mark(self, name: str) -> bool:
+        """Whether this is the first time."""
+        return self._add(name, b"")
+
     def forget(self) -> None:
         _empty(self._folder)
 

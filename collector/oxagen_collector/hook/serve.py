@@ -34,6 +34,8 @@ def answer(home: str, installed_for: str, fields: Fields | None) -> str:
     if PROBE in fields:
         return _answer_probe(home)
     paused = is_paused(home, dialect.read_run(fields))
+    if folder := dialect.stopping_in(fields):
+        return "" if paused else _remind(home, dialect, dialect.read_run(fields), folder)
     if (request := dialect.read_request(fields)) is None:
         return ""
     # Even during a pause, or a compaction meanwhile would leave the run without its records afterwards.
@@ -56,6 +58,18 @@ def _answer_probe(home: str) -> str:
     if os.path.exists(os.path.join(home, layout.INDEX)):
         find_hits(home, Query(START))
     return PROBE_REPLY
+
+
+def _remind(home: str, dialect: Dialect, run: str, folder: str) -> str:
+    from oxagen_collector.hook import reminder
+
+    checkout = find_checkout(folder)
+    personal = _is_home_directory(checkout.main_root if checkout else folder)
+    if not (run and (checkout or personal) and reminder.is_wanted(home)):
+        return ""
+    if not in_workspace(home, checkout.repository if checkout else None, personal=personal):
+        return ""
+    return dialect.write_reminder(reminder.REMINDER) if reminder.is_first_stop(home, dialect.name, run) else ""
 
 
 def _open_context(home: str, harness: str, request: Request) -> Context | None:

@@ -41,9 +41,13 @@ def hook_entry(home: Path, event: str, value: dict[str, Any], *, wanted: bool = 
 def claude_style_hooks(home: Path, harness: str, tools: str, *, in_place: bool = False) -> list[Entry]:
     group = {"hooks": [{"type": "command", "command": hook_command(home, harness), "timeout": TIMEOUT_SECONDS}]}
     events = ("SessionStart", "UserPromptSubmit", "SubagentStart")
+    settings = _settings(home)
     return [
         *(hook_entry(home, event, group, in_place=in_place) for event in events),
-        hook_entry(home, "PreToolUse", {"matcher": tools, **group}, wanted=_before_tools(home), in_place=in_place),
+        hook_entry(
+            home, "PreToolUse", {"matcher": tools, **group}, wanted=settings.recall.before_tools, in_place=in_place
+        ),
+        hook_entry(home, "Stop", group, wanted=settings.collect.remind, in_place=in_place),
     ]
 
 
@@ -75,9 +79,9 @@ def needs_plain_json(program: str, text: str) -> str | None:
     return None
 
 
-def _before_tools(home: Path) -> bool:
+def _settings(home: Path) -> Settings:
     try:
-        return load_settings(home).recall.before_tools
+        return load_settings(home)
     except BadInput:
         # A damaged config.toml must not stand in the way of uninstalling.
-        return Settings().recall.before_tools
+        return Settings()

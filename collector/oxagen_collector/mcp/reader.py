@@ -44,7 +44,7 @@ class Reader:
         self._home, self._harness, self._agent = home, harness, agent
         # Claude Code tells its servers which run started them.
         self._run = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
-        self._logged_run = self._run or f"mcp-{uuid.uuid4()}"
+        self.logged_run = self._run or f"mcp-{uuid.uuid4()}"
         # The SDK runs each call in a thread of its own.
         self._lock = threading.Lock()
 
@@ -92,7 +92,7 @@ class Reader:
         """The index and the repository to serve for, once it is known that serving is allowed there."""
         if is_paused(str(self._home), self._run):
             raise Refused("The user has paused Oxagen.", "Carry on without records.")
-        scope, personal = _locate(repository, folder)
+        scope, personal = locate(repository, folder)
         try:
             with KeywordIndex(str(self._home / layout.INDEX)) as index:
                 if not index.serves(scope, personal=personal):
@@ -111,10 +111,10 @@ class Reader:
         # A client's sandbox may forbid the write, which is no reason to withhold the answer.
         with suppress(OSError):
             if hits:
-                log_servings(str(self._home), self._harness, self._logged_run, moment, hits)
+                log_servings(str(self._home), self._harness, self.logged_run, moment, hits)
 
 
-def _locate(repository: str | None, folder: str | None) -> tuple[str | None, bool]:
+def locate(repository: str | None, folder: str | None) -> tuple[str | None, bool]:
     """The repository, and whether the place is a personal one."""
     if repository:
         if (name := repository_name(repository)) is None:

@@ -11,14 +11,19 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from oxagen_collector.mcp.reader import Health, Reader
+from oxagen_collector.mcp.saver import Connect, Saver
+from oxagen_collector.saving import Lesson
 from oxagen_steering.errors import OxagenError
+from oxagen_steering.messages.memories import Evidence
+from oxagen_steering.vocabulary import MemoryType
 
 _INSTRUCTIONS = (
     "Oxagen holds rules and lessons that the user's team reviewed and merged. If records already arrive in your "
     "context by themselves, use these tools only to look up more. Otherwise call recall_records with no task at the "
-    "start of work on the team's code, and again with each task."
+    "start of work on the team's code, and again with each task. Use save_memory for a lesson worth sharing."
 )
 _READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
+_ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
 
 Task = Annotated[str, Field(description="What you are about to do, in a sentence. Empty: the rules that always apply.")]
 Name = Annotated[str, Field(description="The record's lineage, or its `source` path.")]
@@ -26,7 +31,10 @@ Repository = Annotated[str | None, Field(description="The repository worked on, 
 Folder = Annotated[str | None, Field(description="Or its folder on this machine. Default: where the client started.")]
 
 
-def build_server(home: Path, harness: str, agent: str | None, version: str) -> MCPServer:
+def build_server(
+    home: Path, harness: str, agent: str | None, version: str, connect: Connect | None = None
+) -> MCPServer:
+    """Without `connect`, the tools only read."""
     server: MCPServer = MCPServer("oxagen", instructions=_INSTRUCTIONS, version=version, log_level="WARNING")
     reader = Reader(home, harness, agent)
 
@@ -48,7 +56,39 @@ def build_server(home: Path, harness: str, agent: str | None, version: str) -> M
         with _explained():
             return reader.health()
 
+    if connect:
+        _offer_saving(server, Saver(home, connect, harness, agent, reader.logged_run))
     return server
+
+
+def _offer_saving(server: MCPServer, saver: Saver) -> None:
+    @server.tool(title="Save a lesson for the team", annotations=_ADDS, structured_output=False)
+    def save_memory(
+        text: Annotated[str, Field(description="One lesson that stands on its own: the rule first, then why.")],
+        when: Annotated[str, Field(description="The work during which it matters: 'adding a JavaScript dependency'.")],
+        cues: Annotated[list[str], Field(description="About three requests, as a user would type them, that need it.")],
+        description: Annotated[str | None, Field(description="The lesson in one sentence, if it is longer.")] = None,
+        type: Annotated[MemoryType | None, Field(description="`feedback` is a correction from the user.")] = None,
+        evidence: Annotated[
+            list[Evidence] | None, Field(description="Files, commits and commands that show it.")
+        ] = None,
+        confidence: Annotated[float | None, Field(ge=0, le=1, description="How sure you are.")] = None,
+        repository: Repository = None,
+        folder: Folder = None,
+    ) -> str:
+        """Save something that you learned and a teammate's agent would need. A person reviews it before any agent
+        sees it. Do not save secrets, records that you were given, or what the code already shows."""
+        lesson = Lesson(
+            statement=text,
+            when=when,
+            cues=tuple(cues),
+            description=description,
+            type=type,
+            evidence=tuple(evidence or ()),
+            confidence=confidence,
+        )
+        with _explained():
+            return saver.save(lesson, repository, folder)
 
 
 @contextmanager

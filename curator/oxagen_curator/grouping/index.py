@@ -79,6 +79,15 @@ class Index:
                     self._buckets[shelf][key] = (*bucket, entry.id)[-_BUCKET_SIZE:]
                     self._changed.add((shelf, key))
 
+    def remove(self, entry: Entry) -> None:
+        """Written at once. A bucket that it leaves empty goes too, since the key is a digest of its words."""
+        for place in _places(entry.origin, entry.scope):
+            shelf = self._shelf(*place)
+            for key, bucket in zip(entry.keys, self._read(shelf, entry.keys), strict=True):
+                self._buckets[shelf][key] = rest = tuple(each for each in bucket if each != entry.id)
+                change = buckets.update().values(members=_pack(rest)) if rest else buckets.delete()
+                self._connection.execute(change.where(buckets.c.shelf == shelf, buckets.c.key == key))
+
     def save(self, connection: Connection) -> None:
         write = upsert(buckets)
         write = write.on_conflict_do_update(index_elements=["shelf", "key"], set_={"members": write.excluded.members})

@@ -9,7 +9,8 @@ from oxagen_curator.memories.ranking import USES, select_uses
 from oxagen_curator.memories.rejection import rejection_of
 from oxagen_curator.memories.scope import find_memory, visible
 from oxagen_curator.memories.states import last_citing
-from oxagen_curator.search.entities import related_to
+from oxagen_curator.search.related import related_to
+from oxagen_curator.staleness.findings import Findings
 from oxagen_curator.store.database import AnyRow
 from oxagen_curator.store.schema import contacts, earlier_texts, groups, hosts, memories, rejections
 from oxagen_steering.messages.memories import Dismissal, Evidence, MemoryDetail, RunUse
@@ -41,6 +42,7 @@ def show_memory(context: Context, typed_id: str) -> MemoryDetail:
             "rejection": rejection_of(context, connection, memory),
             "dismissal": _dismissal(connection, memory),
             "related": related_to(context, connection, memory),
+            "stale": Findings(context, connection).of_memory(memory).stale,
             "history": [row._asdict() for row in connection.execute(history)],
         }
         conflicts = conflicts_of(connection, [memory], visible(context, connection)).get(group.id, ())

@@ -11,6 +11,7 @@ from oxagen_curator.memories.ranking import rerank
 from oxagen_curator.memories.retirement import mark_missing, retire
 from oxagen_curator.memories.scope import admits, scope_of
 from oxagen_curator.memories.signals import store_signals
+from oxagen_curator.memories.tombstones import forgotten_among
 from oxagen_curator.store.database import upsert
 from oxagen_curator.store.schema import hosts
 from oxagen_steering.messages.base import Problem
@@ -36,7 +37,9 @@ def _store(context: Context, upload: Upload) -> Receipt:
     with context.database.write() as connection:
         workspace = context.workspace(connection)
         note_host(context, connection, upload.host)
-        objections = [(note, _objection(workspace, note)) for note in upload.notes]
+        # Not refused, or the host would keep the text in its outbox.
+        forgotten = forgotten_among(context, connection, (note.statement for note in upload.notes))
+        objections = [(note, _objection(workspace, note)) for note in upload.notes if note.statement not in forgotten]
         notes = [note for note, objection in objections if not objection]
         authors = [Signal(key=n.key, run=n.origin_run, how="write", at=n.written_at) for n in notes if n.origin_run]
 

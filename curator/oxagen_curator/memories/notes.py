@@ -90,7 +90,7 @@ def _columns(context: Context, host_id: str, note: Note, identity: Identity) -> 
         "type": note.type.strip().lower() if note.type else None,
         "scope": identity.scope,
         "fingerprint": identity.fingerprint,
-        "keywords": pack_keywords(note.name, note.description, note.statement),
+        "keywords": pack_keywords(note.name, note.description, note.when, *note.cues, note.statement),
         "present": True,
         "harness_count": note.harness_count,
         "harness_used_at": note.harness_used_at and min(note.harness_used_at, context.now()),

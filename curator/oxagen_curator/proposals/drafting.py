@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from oxagen_curator.context import Context
 from oxagen_curator.memories.states import choose, waiting_twins
 from oxagen_curator.proposals.draft import Draft, classified
 from oxagen_curator.proposals.naming import record_path, slug
 from oxagen_curator.store.database import AnyRow
+from oxagen_curator.store.schema import memories
 from oxagen_steering.classify import Classification, Subject, suggest
 from oxagen_steering.errors import BadInput
 from oxagen_steering.messages.proposals import PromoteRequest, Promotion
@@ -16,6 +17,8 @@ from oxagen_steering.record import Provenance, Record
 from oxagen_steering.record_file import tidy_statement
 from oxagen_steering.vocabulary import Force, Kind, default_force, mismatch
 
+_MOST_CONSULTED = 100
+_MOST_CUES = 10
 _KIND_OF_FORCE: dict[Force | None, Kind] = {"must": "code-rule", "should": "code-rule", "may": "preference"}
 
 
@@ -80,6 +83,7 @@ def _unclassified(context: Context, first: AnyRow, cited: list[str], request: Pr
     repos = tuple(dict.fromkeys(first.scope.split() if request.repos is None else request.repos))
     # The memory's own name and summary may be just what the new statement is meant to leave out.
     lineage = slug(None if rewritten else first.name, statement)
+    description, when, cues = (None, None, ()) if rewritten else _written_hints(context, first, cited)
     return Record(
         path=record_path(repos, "general", lineage),
         lineage=lineage,
@@ -89,13 +93,24 @@ def _unclassified(context: Context, first: AnyRow, cited: list[str], request: Pr
         repos=repos,
         applies_to=request.applies_to,
         agents=request.agents,
-        description=None if rewritten else _one_line(first.description),
-        when=_one_line(request.when),
-        cues=tuple(filter(None, map(_one_line, request.cues))),
+        description=_one_line(description),
+        when=_one_line(request.when) or when,
+        cues=tuple(filter(None, map(_one_line, request.cues))) or cues,
         supersedes=request.supersedes,
         compatible_with=request.compatible_with,
         provenance=Provenance(source="memory", memories=tuple(cited), proposed_by=context.person),
     )
+
+
+def _written_hints(context: Context, first: AnyRow, cited: list[str]) -> tuple[str | None, str | None, tuple[str, ...]]:
+    """The description, `when` and cues that writers gave. A memory without any borrows those of one that it cites."""
+    query = select(*memories.c["description", "when", "cues"]).where(memories.c.id.in_(cited[:_MOST_CONSULTED]))
+    with context.database.read() as connection:
+        rows = connection.execute(query.order_by(memories.c.id != first.id, memories.c.id)).all()
+    hinted = [row for row in rows if row.when or row.cues]
+    description = first.description or next((row.description for row in hinted if row.description), None)
+    cues = tuple(dict.fromkeys(cue for row in hinted for cue in row.cues))[:_MOST_CUES]
+    return description, next((row.when for row in hinted if row.when), None), cues
 
 
 def _one_line(text: str | None) -> str | None:

@@ -39,6 +39,15 @@ class Database:
         """All or nothing, and one writer at a time."""
         return self._transaction("BEGIN IMMEDIATE")
 
+    def scrub(self) -> None:
+        """Leave no deleted text in the file's free space or its log."""
+        with self._translated_errors(), self._engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        if busy:
+            cause = f"Another program is reading {self.path}, so that file may still hold erased text."
+            raise Unavailable(cause, "The text goes when every program has closed it.")
+
     def close(self) -> None:
         self._engine.dispose()
 

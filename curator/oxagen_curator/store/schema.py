@@ -174,7 +174,7 @@ memories = Table(
     Column("active_at", Moment, nullable=False),
     Column("record", Text),
     Column("imported_by", Text),
-    # Hashes of the terms in its name, description and statement; see search/keywords.py.
+    # Hashes of the terms in all of its texts; see search/keywords.py.
     Column("keywords", LargeBinary, nullable=False, default=b""),
     Column("path", Text, nullable=False),
     Column("name", Text),
@@ -300,4 +300,40 @@ servings = Table(
     Column("run", Id, primary_key=True),
     Column("at", Moment, nullable=False),
     sqlite_with_rowid=False,
+)
+
+# The paths and symbols in a live memory's statement, so that each text is read once.
+statement_names = Table(
+    "statement_names",
+    metadata,
+    Column("statement_id", Integer, ForeignKey("statements.id", ondelete="CASCADE"), primary_key=True),
+    Column("names", JSON, nullable=False),
+)
+
+# What became of each cited path and symbol, as of the newest commit that a host has checked it at.
+code_findings = Table(
+    "code_findings",
+    metadata,
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), primary_key=True),
+    Column("repository", Id, primary_key=True),
+    Column("name", Id, primary_key=True),
+    Column("kind", Id, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("new_name", Text),
+    Column("commit", Text, nullable=False),
+    Column("committed_at", Moment, nullable=False),
+    Column("depth", Integer, nullable=False),
+    Index("findings_by_state", "workspace_id", "state"),
+)
+
+# Each host's last check of a repository, with a digest of the names that it was given.
+code_checks = Table(
+    "code_checks",
+    metadata,
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), primary_key=True),
+    Column("repository", Id, primary_key=True),
+    Column("host_id", Id, primary_key=True),
+    Column("commit", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("at", Moment, nullable=False),
 )

@@ -7,6 +7,8 @@ from oxagen_steering.classify.model import Classification, Subject
 from oxagen_steering.classify.prose import Prose, Sentence
 from oxagen_steering.vocabulary import Effect, Kind
 
+_ONE_OFF_TYPES = ("task", "plan", "refactor")
+_STANDING_TYPES = ("reference", "fact", "decision", "documentation")
 _REASONS: dict[Kind, str] = {
     "constraint": "It limits what an agent may or must do.",
     "code-rule": "It says how code is written.",
@@ -22,6 +24,9 @@ def classify(statement: str | Subject) -> Classification:
     subject = Subject(statement) if isinstance(statement, str) else statement
     prose = Prose(subject.statement)
     found = _by_lead_rule(prose, subject) or _description(prose, subject)
+    # "Move billing to the new queue" is an imperative, yet as a task it is no standing rule.
+    if subject.type in _ONE_OFF_TYPES and found.force != "must":
+        found = _plain("memory")
     return found.model_copy(update={"when": when_of(prose, subject.heading)})
 
 
@@ -50,7 +55,7 @@ def _rule(directive: Directive, sentence: Sentence, prose: Prose) -> Classificat
 
 def _description(prose: Prose, subject: Subject) -> Classification:
     lead = prose.lead()
-    if subject.type != "reference" and any(map(kinds.is_episode, lead[:1])):
+    if subject.type not in _STANDING_TYPES and any(map(kinds.is_episode, lead[:1])):
         return _plain("memory")
     if kinds.has_steps(prose.opening()) or (lead and kinds.is_listed_command(lead[0], prose.opening())):
         return _plain("procedure")

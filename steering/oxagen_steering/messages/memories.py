@@ -4,6 +4,7 @@ from pydantic import AwareDatetime, Field
 
 from oxagen_steering.messages.base import Message, Text
 from oxagen_steering.messages.proposals import PullRequestSummary, Skipped
+from oxagen_steering.messages.staleness import StaleName
 from oxagen_steering.vocabulary import DismissalReason, MemoryState
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -131,6 +132,8 @@ class MemoryDetail(MemoryRow):
     rejection: Rejection | None = None
     """The last time that its statement was turned down, in any wording."""
     history: tuple[EarlierText, ...]
+    stale: tuple[StaleName, ...] = ()
+    """What it names that has left the code, or moved."""
     evidence: tuple[Evidence, ...] = ()
     """What its writer cited, then what its text names."""
     related: tuple[Related, ...] = ()

@@ -1,9 +1,12 @@
 from pydantic import AwareDatetime, Field
 
 from oxagen_steering.messages.base import Message, Problem, Repository, Text
+from oxagen_steering.messages.memories import Evidence
 from oxagen_steering.vocabulary import Contact
 
 MOST_COUNTED = 1_000_000
+SAVED = "saved with"
+"""How the path of a note begins when no harness has a copy."""
 
 
 class Host(Message):
@@ -36,6 +39,10 @@ class Note(Message):
     """Uses that the harness counted and no known run explains. It replaces the last figure, and may be lower."""
     harness_used_at: AwareDatetime | None = None
     """When the last of those was."""
+    when: Text | None = None
+    cues: tuple[Text, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    confidence: float | None = Field(default=None, ge=0, le=1)
 
 
 class Signal(Message):

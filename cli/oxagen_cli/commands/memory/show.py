@@ -78,6 +78,7 @@ def _facts(memory: MemoryDetail) -> dict[str, object]:
         "Record": memory.record,
         "Dismissed": dismissal and f"{wording.moment(dismissal.at)} by {dismissal.by}: {dismissal.reason}",
         "Note": dismissal and dismissal.note,
+        "Stale": " ".join(each.sentence for each in memory.stale),
         "Turned down": _rejection(memory),
     }
 

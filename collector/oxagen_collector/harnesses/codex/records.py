@@ -103,14 +103,14 @@ class RecordReader:
         if item.get("type") == "CommandExecution" and item.get("exit_code") == 0:
             directory = _folder_of(text_of(item, "cwd")) or self._conversation.directory
             read = [text_of(part, "path") for part in objects_of(item, "parsed_cmd") if part.get("type") == "read"]
-            touched = files_touched(_script(texts_of(item, "command")), directory)
+            touched = files_touched(script_of(texts_of(item, "command")), directory)
             return [*touched, *(("read", resolve(path, directory)) for path in read)]
         if is_old and item.get("type") == "function_call":
             try:
                 given = object_of({"": json.loads(text_of(item, "arguments"))}, "")
             except (ValueError, RecursionError):
                 return []
-            script = text_of(given, "cmd") or text_of(given, "command") or _script(texts_of(given, "command"))
+            script = text_of(given, "cmd") or text_of(given, "command") or script_of(texts_of(given, "command"))
             return files_touched(script, resolve(text_of(given, "workdir"), self._conversation.directory))
         return []
 
@@ -127,7 +127,7 @@ def _raw_citation(text: str) -> tuple[list[_Cited], list[str]]:
     return lines, " ".join(_CITED_IDS.findall(blocks)).split()
 
 
-def _script(argv: list[str]) -> str:
+def script_of(argv: list[str]) -> str:
     """`bash -lc SCRIPT`, or a program that is run directly."""
     return argv[-1] if argv[-2:-1] in (["-lc"], ["-c"], ["-Command"]) else " ".join(argv)
 

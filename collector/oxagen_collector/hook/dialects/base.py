@@ -48,6 +48,13 @@ class Dialect:
         """None for an event at which nothing is served."""
         raise NotImplementedError
 
+    def stopping_in(self, fields: Fields) -> str | None:
+        """The run's folder, if its agent is about to stop and can be asked to go on."""
+        return None
+
+    def write_reminder(self, text: str) -> str:
+        raise NotImplementedError
+
     def loaded_files(self, request: Request, root: str) -> list[str]:
         """The instruction files that the harness puts into this context by itself."""
         raise NotImplementedError

@@ -31,6 +31,15 @@ class ClaudeStyleDialect(Dialect):
             request.files = tuple(self.edited_files(text_at(fields, "tool_name"), fields.get("tool_input")))
         return request
 
+    def stopping_in(self, fields: Fields) -> str | None:
+        # `stop_hook_active` says that a hook has already kept this turn going.
+        if text_at(fields, "hook_event_name") != "Stop" or fields.get("stop_hook_active"):
+            return None
+        return text_at(fields, "cwd") or "."
+
+    def write_reminder(self, text: str) -> str:
+        return f'{{"decision":"block","reason":{quote(text)}}}\n'
+
     def edited_files(self, tool: str, arguments: object) -> list[str]:
         raise NotImplementedError
 

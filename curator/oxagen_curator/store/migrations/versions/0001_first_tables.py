@@ -35,6 +35,38 @@ def upgrade() -> None:
         sa.UniqueConstraint("name"),
     )
     op.create_table(
+        "code_checks",
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("repository", Id, nullable=False),
+        sa.Column("host_id", Id, nullable=False),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("workspace_id", "repository", "host_id"),
+    )
+    op.create_table(
+        "code_findings",
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("repository", Id, nullable=False),
+        sa.Column("name", Id, nullable=False),
+        sa.Column("kind", Id, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("new_name", sa.Text(), nullable=True),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.Column("committed_at", sa.BigInteger(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("workspace_id", "repository", "name", "kind"),
+    )
+    op.create_index("findings_by_state", "code_findings", ["workspace_id", "state"])
+    op.create_table(
         "hosts",
         sa.Column("workspace_id", Id, nullable=False),
         sa.Column("id", Id, nullable=False),
@@ -245,6 +277,13 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("ix_relations_other_id", "relations", ["other_id"])
+    op.create_table(
+        "statement_names",
+        sa.Column("statement_id", sa.Integer(), nullable=False),
+        sa.Column("names", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["statement_id"], ["statements.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("statement_id"),
+    )
     op.create_table(
         "citations",
         sa.Column("proposal_id", Id, nullable=False),

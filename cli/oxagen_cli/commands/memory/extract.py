@@ -1,0 +1,125 @@
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oxagen_cli import options, terminal, views, wording
+from oxagen_cli.commands.memory.add import print_conflicts
+from oxagen_cli.consent import may_send
+from oxagen_cli.options import Json, NoLlm
+from oxagen_cli.progress import working
+from oxagen_cli.wiring import Session, open_session
+from oxagen_steering.errors import BadInput
+
+if TYPE_CHECKING:
+    from oxagen_collector.saving import Lesson, Writer
+    from oxagen_steering.messages.writing import Standing
+
+
+def extract(
+    run: Annotated[
+        str | None, typer.Option(metavar="ID", help="A run. Default: the last that finished in this checkout.")
+    ] = None,
+    commits: Annotated[str | None, typer.Option(metavar="RANGE", help="Commits instead, such as main..HEAD.")] = None,
+    pick: Annotated[list[str] | None, typer.Option(metavar="1,3", help="Save these candidates.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Save every candidate.")] = False,
+    no_llm: NoLlm = False,
+    as_json: Json = False,
+) -> None:
+    """Draw lessons from a finished run or from commits, and save those you choose."""
+    from oxagen_collector.saving import save_lessons
+
+    if run is not None and commits is not None:
+        raise typer.BadParameter("it cannot be used with --run.", param_hint="--commits")
+    if pick and yes:
+        raise typer.BadParameter("it cannot be used with --yes.", param_hint="--pick")
+    with open_session() as session:
+        writer, lessons = _draw(session, run, commits, use_llm=not no_llm)
+        candidates = _weigh(session, writer, lessons)
+        asking = bool(candidates) and not (pick or yes) and terminal.is_terminal(sys.stdin)
+        if asking or not as_json:
+            with terminal.aside(as_json):
+                _show(writer, candidates)
+        chosen = _chosen(["all"] if yes else _ask() if asking else pick or [], len(candidates))
+        picked = [candidates[number - 1][0] for number in chosen]
+        saved = save_lessons(session.home, session.curator, writer, picked) if picked else ()
+    if as_json:
+        rows = [{"number": n, **dict(each), **dict(standing)} for n, (each, standing) in enumerate(candidates, 1)]
+        terminal.print_json({"run": writer.run, "candidates": rows, "saved": saved})
+    elif saved:
+        terminal.say(f"Saved {wording.memories(len(saved))}.", "green")
+        for memory in saved:
+            terminal.say(f"  {memory.id}")
+        terminal.suggest("To propose one: `oxagen memory promote ID`")
+    elif candidates:
+        terminal.say("Nothing was saved. To save some, add `--pick 1,3` or `--yes`.")
+
+
+def _draw(session: Session, run: str | None, commits: str | None, *, use_llm: bool) -> tuple[Writer, list[Lesson]]:
+    from oxagen_collector.extraction.candidates import from_commits, from_run
+    from oxagen_collector.extraction.commits import read_commits
+    from oxagen_collector.extraction.runs import find_run
+    from oxagen_collector.saving import check_allowed
+    from oxagen_steering.claude import Claude
+
+    if commits is None:
+        writer, steps = find_run(session.home, run, Path.cwd())
+    else:
+        writer, messages = read_commits(Path.cwd(), commits)
+    check_allowed(session.home, session.curator.describe_workspace(), writer)
+    allowed = use_llm and may_send(session, "this run's transcript" if commits is None else "these commit messages")
+    claude = Claude(session.home, session.settings.claude, cache=False) if allowed else None
+    with working("Looking for lessons"):
+        lessons = from_run(steps, claude) if commits is None else from_commits(messages, claude)
+    if claude:
+        views.report_advice(claude.warnings, claude.usage)
+    return writer, lessons
+
+
+def _weigh(session: Session, writer: Writer, lessons: Sequence[Lesson]) -> list[tuple[Lesson, Standing]]:
+    from oxagen_steering.messages.writing import Trial
+
+    statements = tuple(lesson.statement for lesson in lessons)
+    with working("Comparing"):
+        trial = Trial(statements=statements, repositories=writer.repositories, personal=writer.personal)
+        standings = session.curator.try_statements(trial)
+    return [(lesson, standing) for lesson, standing in zip(lessons, standings, strict=True) if not standing.forgotten]
+
+
+def _show(writer: Writer, candidates: Sequence[tuple[Lesson, Standing]]) -> None:
+    origin = f"the {writer.harness} run {writer.run}" if writer.run else "these commits"
+    terminal.say(f"{wording.count(len(candidates), 'candidate')} in {origin}.")
+    for number, (lesson, standing) in enumerate(candidates, 1):
+        terminal.say()
+        terminal.say(f"{number}. {lesson.type}", "bold")
+        terminal.quote(lesson.statement)
+        facts = {
+            "When": lesson.when,
+            "Cues": "; ".join(lesson.cues),
+            "Evidence": ", ".join(each.name for each in lesson.evidence),
+            "Confidence": lesson.confidence,
+            "Already said by": ", ".join(standing.same),
+        }
+        terminal.fields(facts, indent=2)
+        print_conflicts(standing.conflicts)
+    if candidates:
+        terminal.say()
+
+
+def _ask() -> list[str]:
+    terminal.write(sys.stderr, "Save which? Numbers such as 1,3, or all. [none] ")
+    return sys.stdin.readline().split()
+
+
+def _chosen(answer: Sequence[str], count: int) -> list[int]:
+    words, numbers = [word.lower() for word in options.items(answer)], range(1, count + 1)
+    if words in (["all"], ["none"], ["n"]):
+        return list(numbers) if words == ["all"] else []
+    if unknown := [word for word in words if word not in map(str, numbers)]:
+        there = wording.count(count, "candidate")
+        raise BadInput(f"{unknown[0]!r} is not the number of one of the {there}.", "Nothing was saved.")
+    return sorted(map(int, words))

@@ -1,0 +1,84 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from oxagen_cli import options, terminal, wording
+from oxagen_cli.options import Json, MemoryIds, Yes
+from oxagen_cli.progress import working
+from oxagen_cli.wiring import Session, open_session
+from oxagen_steering.errors import Refused
+
+if TYPE_CHECKING:
+    from oxagen_steering.messages.writing import Forgetting
+
+
+def forget(ids: MemoryIds, yes: Yes = False, as_json: Json = False) -> None:
+    """Erase memories for good, and never collect their text again.
+
+    Memories with the very same words go too. It then lists the copies that are not Oxagen's to erase.
+    """
+    from oxagen_steering.messages.writing import ForgetRequest
+
+    named = options.items(ids)
+    with open_session() as session:
+        plan = session.curator.forget_memories(ForgetRequest(ids=named, dry_run=True))
+        if not yes:
+            with terminal.aside(as_json):
+                _preview(session, named, plan)
+        question = f"Erase {wording.memories(len(plan.memories))}? This cannot be undone."
+        if not terminal.confirm(question, yes=yes, otherwise="To erase without being asked, add --yes."):
+            raise Refused("Nothing was erased.")
+        with working("Erasing"):
+            # This host goes first: if it fails, the ids still exist to try again with.
+            _erase_here(session, plan)
+            done = session.curator.forget_memories(ForgetRequest(ids=named))
+    remains = [*_remains(done), *done.warnings]
+    if as_json:
+        terminal.print_json(
+            {"forgotten": [memory.id for memory in done.memories], "remains": remains}
+            | done.model_dump(exclude={"fingerprints"})
+        )
+        return
+    terminal.say(f"Erased {wording.memories(len(done.memories))}.", "green")
+    for memory in done.memories:
+        terminal.say(f"  {memory.id}")
+    terminal.say()
+    terminal.say("What remains", "bold")
+    for line in remains:
+        terminal.say(f"  {line}")
+
+
+def _preview(session: Session, named: tuple[str, ...], plan: Forgetting) -> None:
+    shown = {memory.id: memory for memory in map(session.curator.show_memory, named)}
+    for memory in shown.values():
+        terminal.say(memory.id, "bold")
+        terminal.quote(memory.statement)
+    for copy in plan.memories:
+        if copy.id not in shown:
+            terminal.say(f"{copy.id}, from {copy.host}, has the same words and goes too.")
+
+
+def _erase_here(session: Session, plan: Forgetting) -> None:
+    from oxagen_cli import bug_log
+    from oxagen_collector.collect import forget_statements
+    from oxagen_steering.claude.cache import clear_cache
+
+    forget_statements(session.home, plan.fingerprints)
+    clear_cache(session.home)
+    # The only log that can hold a memory's text, in an exception's message.
+    (session.home / bug_log.FILE_NAME).unlink(missing_ok=True)
+
+
+def _remains(done: Forgetting) -> Iterator[str]:
+    for memory in done.memories:
+        if memory.source:
+            yield f"{memory.source} on {memory.host}. Delete the note there: once reworded, it is collected as new."
+    if done.same:
+        yield f"Other memories that say the same or quote it: {', '.join(done.same)}."
+    for path in done.records:
+        yield f"The merged record {path}, and its copy in each host's index. Delete it with a pull request."
+    if done.pull_requests or done.records:
+        pulls = "".join(f", pull request #{number}" for number in done.pull_requests)
+        yield f"The steering repository's git history{pulls}, and Oxagen's clone of that repository."
+    yield "Agents' own transcripts, and any backups."

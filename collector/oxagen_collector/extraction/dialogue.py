@@ -1,0 +1,37 @@
+"""A run as a person would retell it, whichever harness recorded it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO, Literal, NamedTuple
+
+from oxagen_collector.harnesses.json_records import Record, parse_record
+from oxagen_collector.line_reader import LineReader
+
+
+class Start(NamedTuple):
+    run: str
+    directory: str
+    remote: str = ""
+
+
+class Step(NamedTuple):
+    kind: Literal["prompt", "reply", "command", "edit", "end"]
+    """`end` closes a turn."""
+    text: str
+    at: datetime | None
+    failure: str | None = None
+    """What a command printed, if it failed."""
+
+
+class Dialogues(NamedTuple):
+    """What a harness provides for `memory extract`."""
+
+    transcripts: Callable[[], Iterable[Path]]
+    start: Callable[[Path], Start | None]
+    """None for a subagent's transcript."""
+    steps: Callable[[Path], Iterable[Step]]
+
+
+def records_in(file: BinaryIO) -> Iterator[Record]:
+    return filter(None, map(parse_record, LineReader(file)))

@@ -1,0 +1,78 @@
+"""What the user said and the agent did in one transcript."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from oxagen_collector.extraction.dialogue import Dialogues, Start, Step, records_in
+from oxagen_collector.harnesses.claude_code.layout import is_usable_path
+from oxagen_collector.harnesses.json_records import Record, moment_of, object_of, objects_of, text_of
+
+_SHELLS = ("Bash", "PowerShell")
+_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_NOT_THE_USER = ("isSidechain", "isMeta", "isCompactSummary")
+_OPENING_RECORDS = 100
+# What the user types when turning down a tool call arrives as that call's error.
+_REJECTION = "the user said:"
+
+
+def _transcripts() -> Iterator[Path]:
+    return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")).glob("projects/*/*.jsonl")
+
+
+def _start(path: Path) -> Start | None:
+    with path.open("rb") as file:
+        for record in islice(records_in(file), _OPENING_RECORDS):
+            if is_usable_path(directory := text_of(record, "cwd")):
+                return None if record.get("isSidechain") else Start(text_of(record, "sessionId"), directory)
+    return None
+
+
+def _steps(path: Path) -> Iterator[Step]:
+    commands: dict[str, str] = {}
+    with path.open("rb") as file:
+        for record in records_in(file):
+            if any(map(record.get, _NOT_THE_USER)):
+                continue
+            if record.get("type") == "user":
+                yield from _from_user(record, commands)
+            elif record.get("type") == "assistant":
+                yield from _from_agent(record, commands)
+
+
+def _from_user(record: Record, commands: dict[str, str]) -> Iterator[Step]:
+    message, at = object_of(record, "message"), moment_of(record, "timestamp")
+    for text in _texts(message):
+        if text.startswith("[Request interrupted"):
+            yield Step("end", "", at)
+        elif not text.lstrip().startswith("<"):
+            yield Step("prompt", text, at)
+    for result in objects_of(message, "content"):
+        command = commands.pop(text_of(result, "tool_use_id"), None)
+        failure = "\n".join(_texts(result)) if result.get("is_error") else None
+        if failure and failure.startswith("The user doesn't want") and _REJECTION in failure:
+            yield Step("prompt", failure.partition(_REJECTION)[2].strip(), at)
+        # Any other error means that the command was not allowed to run.
+        elif command and (failure is None or failure.startswith("Exit code")):
+            yield Step("command", command, at, failure and failure.partition("\n")[2])
+
+
+def _from_agent(record: Record, commands: dict[str, str]) -> Iterator[Step]:
+    message, at = object_of(record, "message"), moment_of(record, "timestamp")
+    yield from (Step("reply", text, at) for text in _texts(message))
+    for call in objects_of(message, "content"):
+        if call.get("name") in _SHELLS:
+            commands[text_of(call, "id")] = text_of(object_of(call, "input"), "command")
+        elif call.get("name") in _EDITORS:
+            yield Step("edit", text_of(object_of(call, "input"), "file_path"), at)
+    if message.get("stop_reason") == "end_turn":
+        yield Step("end", "", at)
+
+
+def _texts(holder: Record) -> list[str]:
+    texts = [text_of(holder, "content"), *(text_of(block, "text") for block in objects_of(holder, "content"))]
+    return list(filter(None, texts))
+
+
+DIALOGUES = Dialogues(_transcripts, _start, _steps)

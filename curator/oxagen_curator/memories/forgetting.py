@@ -1,0 +1,128 @@
+"""Erases memories and every copy of their text that the curator holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, delete, or_, select
+
+from oxagen_curator.context import Context
+from oxagen_curator.grouping.index import Entry, Index
+from oxagen_curator.grouping.sketches import Sketch
+from oxagen_curator.grouping.statements import release_statements
+from oxagen_curator.memories.ranking import rerank
+from oxagen_curator.memories.scope import find_memory, visible
+from oxagen_curator.memories.tombstones import bury
+from oxagen_curator.proposals import erasing
+from oxagen_curator.proposals.desk import steering_lock
+from oxagen_curator.store.database import AnyRow
+from oxagen_curator.store.schema import earlier_texts, hosts, memories, records, rejections, relations, statements
+from oxagen_steering.claude.cache import clear_cache
+from oxagen_steering.errors import BadInput, Unavailable
+from oxagen_steering.messages.uploads import SAVED
+from oxagen_steering.messages.writing import Erased, ForgetRequest, Forgetting
+from oxagen_steering.sameness import fingerprint
+
+
+@dataclass(frozen=True)
+class _Doomed:
+    memories: Sequence[AnyRow]
+    fingerprints: set[str]
+    statements: Sequence[AnyRow]
+    proposals: Sequence[AnyRow]
+
+    @property
+    def ids(self) -> list[str]:
+        return [memory.id for memory in self.memories]
+
+
+def forget_memories(context: Context, request: ForgetRequest) -> Forgetting:
+    if not request.ids:
+        raise BadInput("No memory was named.", "`oxagen memory list` shows the ids.")
+    if request.dry_run:
+        with context.database.read() as connection:
+            return _account(context, connection, _find(context, connection, request.ids))
+    # The lock keeps a promotion from proposing the text meanwhile.
+    with steering_lock(context):
+        with context.database.write() as connection:
+            doomed = _find(context, connection, request.ids)
+            account = _account(context, connection, doomed)
+            _erase(context, connection, doomed)
+        warnings = []
+        for step in (context.database.scrub, lambda: clear_cache(context.home)):
+            try:
+                step()
+            except Unavailable as error:
+                warnings.append(str(error))
+    return account.model_copy(update={"warnings": tuple(warnings)})
+
+
+def _find(context: Context, connection: Connection, typed_ids: Sequence[str]) -> _Doomed:
+    current = {find_memory(context, connection, typed).fingerprint for typed in typed_ids}
+    ours = memories.c.workspace_id == context.workspace_id
+    rows = connection.execute(select(memories).where(ours, memories.c.fingerprint.in_(current)).order_by("id")).all()
+    ids = [row.id for row in rows]
+    history = connection.scalars(select(earlier_texts.c.statement).where(earlier_texts.c.memory_id.in_(ids)))
+    earlier = set(map(fingerprint, history))
+    # An earlier text that is now another memory's own belongs to that one.
+    earlier -= set(connection.scalars(select(memories.c.fingerprint).where(ours, memories.c.fingerprint.in_(earlier))))
+    fingerprints = current | earlier
+    filed = select(statements).where(statements.c.workspace_id == context.workspace_id, statements.c.origin != "record")
+    return _Doomed(
+        rows,
+        fingerprints,
+        connection.execute(filed.where(statements.c.fingerprint.in_(fingerprints))).all(),
+        erasing.past_proposals(context, connection, ids, current),
+    )
+
+
+def _account(context: Context, connection: Connection, doomed: _Doomed) -> Forgetting:
+    names = dict(
+        connection.execute(select(hosts.c.id, hosts.c.name).filter_by(workspace_id=context.workspace_id)).all()
+    )
+    own = [memory.statement_id for memory in doomed.memories]
+    alike = select(relations.c.other_id).where(relations.c.statement_id.in_(own), relations.c.relation == "same")
+    # Earlier and later texts of one note are separate memories once a pull request has cited it.
+    related = or_(
+        memories.c.statement_id.in_(alike),
+        memories.c.key.in_([memory.key for memory in doomed.memories]),
+        *(_quotes(memories.c.statement, memory.statement) for memory in doomed.memories[:100]),
+    )
+    others = select(memories.c.id).where(memories.c.workspace_id == context.workspace_id, visible(context, connection))
+    says_it = or_(
+        records.c.fingerprint.in_(doomed.fingerprints),
+        records.c.statement_id.in_(alike),
+        records.c.lineage.in_([memory.record for memory in doomed.memories if memory.record]),
+    )
+    merged = select(records.c.path).where(records.c.workspace_id == context.workspace_id, says_it)
+    return Forgetting(
+        memories=tuple(
+            Erased(id=row.id, source=None if row.path.startswith(SAVED) else row.path, host=names[row.host_id])
+            for row in doomed.memories
+        ),
+        fingerprints=tuple(sorted(doomed.fingerprints)),
+        same=tuple(connection.scalars(others.where(related, memories.c.id.not_in(doomed.ids)).order_by("id"))),
+        records=tuple(connection.scalars(merged.order_by("path"))),
+        pull_requests=tuple(sorted({proposal.number for proposal in doomed.proposals if proposal.number})),
+    )
+
+
+def _quotes(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
+    # SQLite refuses a long pattern.
+    return column.contains(text[:2000], autoescape=True)
+
+
+def _erase(context: Context, connection: Connection, doomed: _Doomed) -> None:
+    bury(context, connection, doomed.fingerprints)
+    erasing.blank_proposals(connection, doomed.proposals)
+    filed = [statement.id for statement in doomed.statements]
+    filed += connection.scalars(select(rejections.c.statement_id).where(rejections.c.memory_id.in_(doomed.ids)))
+    connection.execute(delete(memories).where(memories.c.id.in_(doomed.ids)))
+    connection.execute(delete(rejections).where(rejections.c.statement_id.in_([s.id for s in doomed.statements])))
+    history = select(earlier_texts).join(memories).where(memories.c.workspace_id == context.workspace_id)
+    copies = [row.id for row in connection.execute(history) if fingerprint(row.statement) in doomed.fingerprints]
+    connection.execute(delete(earlier_texts).where(earlier_texts.c.id.in_(copies)))
+    for row in doomed.statements:
+        index = Index(connection, context.workspace_id, row.model)
+        index.remove(Entry(row.id, row.origin, row.scope, Sketch(frozenset(row.terms.split()), row.vector), row.model))
+    release_statements(context, connection, filed)
+    rerank(connection, context.workspace_id, [memory.group_id for memory in doomed.memories])

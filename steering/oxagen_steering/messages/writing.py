@@ -1,0 +1,56 @@
+"""Saving memories on purpose, and erasing them."""
+
+from oxagen_steering.messages.base import Message, Repository, Text
+from oxagen_steering.messages.memories import Conflict, MemoryRow
+from oxagen_steering.messages.uploads import Host, Note
+
+
+class AddRequest(Message):
+    host: Host
+    notes: tuple[Note, ...]
+
+
+class Added(MemoryRow):
+    created: bool
+    """False when the same writer had already saved this text."""
+
+
+class Trial(Message):
+    """Texts to hold against what the workspace knows. None is stored."""
+
+    statements: tuple[Text, ...]
+    repositories: tuple[Repository, ...] = ()
+    personal: bool = False
+
+
+class Standing(Message):
+    conflicts: tuple[Conflict, ...] = ()
+    same: tuple[str, ...] = ()
+    """The memory ids and record lineages that already say it."""
+    forgotten: bool = False
+
+
+class ForgetRequest(Message):
+    ids: tuple[Text, ...]
+    dry_run: bool = False
+
+
+class Erased(Message):
+    id: str
+    source: str | None
+    """The harness's own copy, where there is one."""
+    host: str
+
+
+class Forgetting(Message):
+    memories: tuple[Erased, ...]
+    """Those that were named, and every other with the very same words."""
+    fingerprints: tuple[str, ...]
+    """Of the texts that are never stored again."""
+    same: tuple[str, ...] = ()
+    """Memories that stay, and say the same or quote it."""
+    records: tuple[str, ...] = ()
+    """The paths of merged records that say it."""
+    pull_requests: tuple[int, ...] = ()
+    """Those that proposed it, whose commits are still in git."""
+    warnings: tuple[str, ...] = ()
