@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from oxagen_curator.context import Context
+from oxagen_curator.staleness.findings import Findings
 from oxagen_curator.store.database import AnyRow, upsert
 from oxagen_curator.store.schema import memories, records, servings
 from oxagen_steering.errors import NotFound
@@ -42,7 +43,15 @@ def list_records(context: Context, *conditions: ColumnElement[bool]) -> tuple[Pu
     ).where(records.c.workspace_id == context.workspace_id, records.c.content.is_not(None), *conditions)
     with context.database.read() as connection:
         rows = connection.execute(query.order_by(records.c.lineage, records.c.path))
-        return tuple(_published(context, row) for row in rows)
+        findings = Findings(context, connection)
+        return tuple(_with_staleness(findings, _published(context, row)) for row in rows.all())
+
+
+def _with_staleness(findings: Findings, record: PublishedRecord) -> PublishedRecord:
+    if not record.in_force or not (stale := findings.of_record(record).stale):
+        return record
+    flag = " ".join(filter(None, [*(each.sentence for each in stale), record.flag]))
+    return record.model_copy(update={"stale": stale, "flag": flag})
 
 
 def _published(context: Context, row: AnyRow) -> PublishedRecord:

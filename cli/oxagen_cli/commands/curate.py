@@ -1,11 +1,13 @@
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from oxagen_cli import options, terminal, views, wording
 from oxagen_cli.options import Json
+from oxagen_cli.progress import working
 from oxagen_cli.wiring import open_session
 
 if TYPE_CHECKING:
@@ -27,10 +29,14 @@ def curate(
     Opens one pull request with lessons that several runs used or wrote, replacements for records that they
     contradict, and records to correct, strengthen or archive. The service does this daily.
     """
+    from oxagen_collector.staleness import check_citations
     from oxagen_steering.messages.curation import CurateRequest
 
     with open_session() as session:
         terminal.warn_of("Skipped", session.collect_if_stale().new_problems)
+        with working("Checking the code"):
+            checked = check_citations(session.home, session.curator, [Path()])
+        terminal.warn_of("Could not check", checked.problems)
         request = CurateRequest(dry_run=dry_run, use_llm=not no_llm, public_ok=public)
         curation = session.propose(session.curator.curate, request, flag="--public")
     views.report_advice(curation.warnings, curation.usage)
@@ -51,7 +57,7 @@ def _report(curation: Curation, dry_run: bool) -> None:
     views.print_records(curation.records)
     _print_notices("To archive", curation.archived)
     _print_notices(
-        "Flagged", [notice for notice in curation.flagged if notice.path not in {a.path for a in curation.archived}]
+        "Flagged", [notice for notice in curation.flagged if notice.path not in {a.path for a in (*curation.archived, *curation.records)}]
     )
     if curation.linked:
         terminal.say(f"{wording.memories(len(curation.linked))} that a record already says stopped waiting.")

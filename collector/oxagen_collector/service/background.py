@@ -20,6 +20,7 @@ from oxagen_steering.settings import FILE_NAME, ServiceSettings, load_settings
 
 # A pull request can be closed without any branch moving.
 _FULL_SYNC_SECONDS = 3600
+_CODE_CHECK_SECONDS = 1800
 _REST_SECONDS = 10
 # Comparing loads a model, so memories that are saved together should be compared together.
 _COMPARE_SECONDS = 5
@@ -89,6 +90,7 @@ class Background:
         self._schedule.follow(
             {
                 partial(self._collecting.suggest, "collect"): settings.rescan_seconds,
+                partial(self._upkeep.suggest, "check the code"): _CODE_CHECK_SECONDS,
                 self._start_asking_remote: settings.sync_seconds,
                 partial(self._upkeep.suggest, "sync"): max(_FULL_SYNC_SECONDS, settings.sync_seconds),
             }

@@ -1,6 +1,7 @@
 """The background work. A job runs in a worker process, knows only the curator's interface, and is safe to kill."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from oxagen_collector.service.outcome import Outcome
@@ -21,7 +22,7 @@ def collect_memories(home: Path, curator: Curator) -> Outcome:
         # Their messages can quote a memory.
         outcome.notes.append(f"New problems: {len(report.new_problems)}. `oxagen collect` names them.")
     if report.added or report.edited or report.revived:
-        outcome.then.append("compare")
+        outcome.then += ["follow refactors", "compare"]
     if report.unreachable:
         outcome.failure = f"The curator is unreachable, so uploads wait in the outbox. {report.unreachable}"
     else:
@@ -59,10 +60,21 @@ def curate_if_due(_home: Path, curator: Curator) -> Outcome:
     )
 
 
+def check_code(home: Path, curator: Curator, *, after_refactor: bool = False) -> Outcome:
+    """Trying again soon would not mend a checkout, so its problems are left for `oxagen curate` to name."""
+    from oxagen_collector.staleness import check_citations
+
+    report = check_citations(home, curator, after_refactor=after_refactor)
+    notes = [f"Cited paths and symbols newly gone or renamed: {report.newly_stale}."] if report.newly_stale else []
+    return Outcome(notes=notes, then=["curate"] if report.urgent else [])
+
+
 JOBS: dict[str, Callable[[Path, Curator], Outcome]] = {
     "collect": collect_memories,
     "sync": sync_records,
     "mirror": mirror_records,
     "compare": compare_memories,
     "curate": curate_if_due,
+    "check the code": check_code,
+    "follow refactors": partial(check_code, after_refactor=True),
 }

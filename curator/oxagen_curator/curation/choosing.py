@@ -8,11 +8,14 @@ from functools import cached_property
 from sqlalchemy import Connection, select, true
 
 from oxagen_curator.curation.lessons import Lesson
+from oxagen_curator.curation.passing import is_passing
 from oxagen_curator.curation.recurrence import Recurrence, runs_since
 from oxagen_curator.curation.rejected import Rejected
 from oxagen_curator.forge.log import changed_at
 from oxagen_curator.memories.conflicts import conflicts_of
 from oxagen_curator.proposals.desk import Desk
+from oxagen_curator.staleness.findings import Findings
+from oxagen_curator.staleness.revising import stale_objection
 from oxagen_curator.store.schema import memories, records
 from oxagen_steering.messages.memories import Conflict
 
@@ -57,6 +60,12 @@ class Chooser:
         if objection := self._rejected.objection(lesson):
             return Choice(lesson, objection)
         leader = self._connection.execute(select(memories).where(memories.c.id == lesson.shareable[0].id)).one()
+        if objection := stale_objection(self._findings, leader):
+            return Choice(lesson, objection)
+        if lesson.support < 2 * self._least and is_passing(leader.statement, leader.type):
+            return Choice(
+                lesson, f"It reads as work in progress, which takes {2 * self._least} runs: {lesson.evidence}."
+            )
         conflicts = conflicts_of(self._connection, [leader], true()).get(lesson.group_id, [])
         for conflict in conflicts:
             if objection := (self._against_record if conflict.record else self._against_memory)(lesson, conflict):
@@ -91,6 +100,10 @@ class Chooser:
         path, seen = self._connection.execute(query.where(records.c.in_force).limit(1)).one()
         committed = changed_at(self._desk.clone, str(self._desk.base), path)
         return min(seen, committed) if committed else seen
+
+    @cached_property
+    def _findings(self) -> Findings:
+        return Findings(self._desk.context, self._connection)
 
     @cached_property
     def _rejected(self) -> Rejected:

@@ -22,6 +22,8 @@ from oxagen_curator.proposals.editing import Revision, edit
 from oxagen_curator.proposals.publishing import publish
 from oxagen_curator.proposals.screening import screen
 from oxagen_curator.proposals.settling import on_current_state
+from oxagen_curator.staleness.findings import Findings
+from oxagen_curator.staleness.revising import correct_draft, stale_revisions
 from oxagen_curator.store.database import AnyRow
 from oxagen_curator.store.schema import memories, pull_requests, records
 from oxagen_steering.messages.curation import CurateRequest, Curation, RecordNotice
@@ -86,8 +88,11 @@ def _revisions(desk: Desk, published: Sequence[PublishedRecord], recurrence: Rec
         (each.record.lineage, each.record.change) for pull in earlier for each in book.proposals_of(context, pull.id)
     }
     under_review = {path for pull in book.open_pulls(context) for path in pull.paths}
+    with context.database.read() as connection:
+        outdated = list(stale_revisions(Findings(context, connection), published))
     chosen: dict[str, Revision] = {}
     for revision in (
+        *outdated,
         *life_cycle.strengthenings(published, recurrence, settings),
         *life_cycle.archivings(published, context.now(), settings),
     ):
@@ -113,7 +118,7 @@ def _new_records(
             choices = list(Chooser(desk, connection, standing, recurrence).choices(room))
         chosen = [choice for choice in choices if choice.proposed]
         drafts, suggested = _draft(desk.context, request, chosen)
-        screened, before = screen(desk, drafts, joining), len(failed)
+        screened, before = screen(desk, drafts, joining) if drafts else [], len(failed)
         for choice, (_, findings) in zip(chosen, screened, strict=True):
             if findings and findings[0].level == "error":
                 failed[choice.lesson.group_id] = Skipped(id=choice.lesson.waiting[0].id, reason=findings[0].message)
@@ -134,6 +139,9 @@ def _draft(context: Context, request: CurateRequest, chosen: Sequence[Choice]) -
         ]
     use_llm = request.use_llm and (context.settings.service.claude or not request.scheduled)
     drafts, suggested = draft_bundles(context, bundles, PromoteRequest(ids=(), use_llm=use_llm))
+    with context.database.read() as connection:
+        findings = Findings(context, connection)
+        drafts = [correct_draft(findings, draft, first) for draft, (first, _) in zip(drafts, bundles, strict=True)]
     explained = [
         replace(
             draft,

@@ -20,7 +20,7 @@ class Curation(Promotion):
 
     archived: tuple[RecordNotice, ...] = ()
     flagged: tuple[RecordNotice, ...] = ()
-    """Records that are neither served nor used."""
+    """Records that are neither served nor used, or that name what has left the code."""
     linked: tuple[str, ...] = ()
     """Waiting memories that a record turned out to say already."""
     passed_over: int = 0

@@ -2,6 +2,7 @@ from pydantic import AwareDatetime
 
 from oxagen_steering.messages.base import Message, Problem, Repository, Text
 from oxagen_steering.messages.proposals import PullRequestSummary
+from oxagen_steering.messages.staleness import StaleName
 from oxagen_steering.record import Record
 from oxagen_steering.vocabulary import ForgeKind, MemoryState
 
@@ -69,6 +70,8 @@ class PublishedRecord(Record):
     """When it was last served, used or reworded."""
     flag: str | None = None
     """Why it may no longer earn its place."""
+    stale: tuple[StaleName, ...] = ()
+    """What it names that has left the code, or moved."""
 
     def as_record(self) -> Record:
         return Record.model_validate(dict(self))

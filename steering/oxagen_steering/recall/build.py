@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from oxagen_steering.citations import expected_files
 from oxagen_steering.messages.workspace import Workspace
 from oxagen_steering.recall.entries import short_entry, whole_entry
 from oxagen_steering.recall.globs import glob_anchors
@@ -30,7 +31,7 @@ CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE scopes (scope TEXT PRIMARY KEY, records INTEGER) WITHOUT ROWID;
 CREATE TABLE records (
     number INTEGER PRIMARY KEY, key TEXT, lineage TEXT, path TEXT, whole TEXT, short TEXT, wording TEXT, terms TEXT,
-    applies_to TEXT, named TEXT, own INTEGER
+    applies_to TEXT, named TEXT, own INTEGER, files TEXT
 );
 CREATE TABLE documents (number INTEGER PRIMARY KEY, lineage TEXT, json TEXT);
 CREATE INDEX documents_by_lineage ON documents (lineage);
@@ -73,7 +74,7 @@ def build_index(
         database.executescript(_SCHEMA)
         database.executemany("INSERT INTO facts VALUES (?, ?)", facts.items())
         database.executemany("INSERT INTO scopes VALUES (?, ?)", scopes.items())
-        database.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", _record_rows(ordered))
+        database.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", _record_rows(ordered))
         database.executemany("INSERT INTO documents VALUES (?, ?, ?)", documents)
         database.executemany("INSERT INTO digests VALUES (?, ?)", enumerate(map(digest, map(passages, ordered))))
         database.executemany("INSERT INTO postings VALUES (?, ?, ?, ?)", _posting_rows(ordered))
@@ -130,7 +131,8 @@ def _record_rows(records: Sequence[Record]) -> Iterator[tuple[object, ...]]:
         served = key, record.lineage, record.path, whole, None if short == whole else short
         words = wording(record.statement), " ".join(dict.fromkeys(terms(record.statement)))
         globs = "\n".join(record.applies_to), "\n".join(path_globs(_naming_text(record)))
-        yield number, *served, *words, *globs, bool(record.agents)
+        files = () if record.effect == "forbid" else expected_files(record.statement[:_NAMING_CHARACTERS])
+        yield number, *served, *words, *globs, bool(record.agents), "\n".join(files)
 
 
 def _posting_rows(records: Sequence[Record]) -> Iterator[tuple[str, str, bytes, bytes]]:

@@ -1,5 +1,6 @@
 """From a ranking to the few records that are served."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 
 from oxagen_steering.recall.block import fit_budget
@@ -19,18 +20,21 @@ NO_ROOM = "over the token budget"
 
 _SHARED_TERMS = 0.7
 _NEAR_MISSES = 3
+_STALE_SHARE = 0.7
 # Bounds the work when a great many candidates repeat each other or apply to other paths.
 _MOST_EXAMINED = 4 * CANDIDATES
 
 
 class Candidate:
-    __slots__ = ("entry", "record", "score", "verdict")
+    __slots__ = ("entry", "missing", "record", "score", "verdict")
 
     def __init__(self, record: Stored, score: float) -> None:
         self.record = record
         self.score = score
         self.verdict = SERVED
         self.entry = ""
+        self.missing: list[str] = []
+        """Files that the record cites and this checkout lacks."""
 
 
 def hits(candidates: Iterable[Candidate]) -> list[Hit]:
@@ -54,6 +58,22 @@ def shortlist(
         elif candidate.score < needed:
             candidate.verdict = TOO_WEAK
         yield candidate
+
+
+def lower_stale(candidates: Iterable[Candidate], root: str | None) -> Iterator[Candidate]:
+    """A record that cites a missing file keeps part of its score, and gives way to those that now have more."""
+    held: list[Candidate] = []
+    for candidate in candidates:
+        if root and candidate.verdict == SERVED:
+            candidate.missing = [path for path in candidate.record.files if _is_missing(root, path)]
+        if candidate.missing:
+            candidate.score *= _STALE_SHARE
+            held.append(candidate)
+            continue
+        while held and (held[0].score > candidate.score or candidate.verdict == TOO_WEAK):
+            yield held.pop(0)
+        yield candidate
+    yield from held
 
 
 def keep_distinct(
@@ -89,12 +109,26 @@ def leave_out_known(candidates: list[Candidate], query: Query) -> None:
 
 def give_entries(candidates: list[Candidate], max_bytes: int) -> None:
     standing = _standing(candidates)
-    entries = fit_budget([(each.record.whole, each.record.short) for each in standing], max_bytes)
+    entries = fit_budget(map(_forms, standing), max_bytes)
     for position, candidate in enumerate(standing):
         if position in entries:
             candidate.entry = entries[position]
         else:
             candidate.verdict = NO_ROOM
+
+
+def _forms(candidate: Candidate) -> tuple[str, str]:
+    whole, short = candidate.record.whole, candidate.record.short
+    if not candidate.missing:
+        return whole, short
+    ending = "</oxagen-record>\n"
+    flag = f"(This may be out of date: this checkout has no {' or '.join(candidate.missing)}.)\n{ending}"
+    return whole.removesuffix(ending) + flag, short.removesuffix(ending) + flag
+
+
+def _is_missing(root: str, path: str) -> bool:
+    """Without even its first folder here, the path is relative to somewhere else, or is another repository's."""
+    return not os.path.lexists(os.path.join(root, path)) and os.path.isdir(os.path.join(root, path.partition("/")[0]))
 
 
 def _standing(candidates: Iterable[Candidate]) -> list[Candidate]:

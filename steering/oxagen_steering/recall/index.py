@@ -20,7 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-FORMAT = 4
+FORMAT = 5
 """Raise this when the schema, the terms, their strengths or the entries change, so that every index is built again."""
 
 _MOST_BEFORE_A_TOOL = 2
@@ -88,7 +88,7 @@ class KeywordIndex:
     def shortlist(self, query: Query, parts: list[str], ranking: Ranking) -> Iterator[Candidate]:
         paths = [(path, False) for path in query.paths]
         paths += [(path, "/" not in path) for path in named_paths(" ".join(parts), query.root)]
-        return choosing.shortlist(ranking, self._load, paths, self._own_records)
+        return choosing.lower_stale(choosing.shortlist(ranking, self._load, paths, self._own_records), query.root)
 
     def choose(
         self, query: Query, parts: list[str], ranking: Ranking, mean_alike: Callable[[int, int], bool] | None = None
@@ -134,6 +134,7 @@ class KeywordIndex:
         for record in map(self._load, numbers[:_MOST_AT_START]):
             distinct.setdefault(record.wording, Candidate(record, 1.0))
         candidates = sorted(distinct.values(), key=lambda each: not each.record.own)
+        candidates = list(choosing.lower_stale(candidates, query.root))
         choosing.leave_out_known(candidates, query)
         choosing.give_entries(candidates, min(self._always_bytes, query.cap_bytes))
         return candidates

@@ -5,13 +5,26 @@ ALWAYS = "!always"
 EVERY = "!every"
 """The term of every record."""
 
-COLUMNS = "number, key, lineage, path, whole, coalesce(short, whole), wording, terms, applies_to, named, own"
+COLUMNS = "number, key, lineage, path, whole, coalesce(short, whole), wording, terms, applies_to, named, own, files"
 
 
 class Stored:
-    __slots__ = ("applies_to", "key", "lineage", "named", "number", "own", "path", "short", "terms", "whole", "wording")
+    __slots__ = (
+        "applies_to",
+        "files",
+        "key",
+        "lineage",
+        "named",
+        "number",
+        "own",
+        "path",
+        "short",
+        "terms",
+        "whole",
+        "wording",
+    )
 
-    def __init__(self, row: tuple[int, str, str, str, str, str, str, str, str, str, int]) -> None:
+    def __init__(self, row: tuple[int, str, str, str, str, str, str, str, str, str, int, str]) -> None:
         self.number, self.key, self.lineage, self.path, self.whole, self.short, self.wording = row[:7]
         self.terms = frozenset(row[7].split())
         """Those of the statement."""
@@ -20,6 +33,8 @@ class Stored:
         """Globs for the paths that it names."""
         self.own = bool(row[10])
         """Whether it is for named subagents only."""
+        self.files = row[11].splitlines()
+        """Those that it expects every checkout to have."""
 
 
 def scope_name(repository: str | None, agent: str | None) -> str:

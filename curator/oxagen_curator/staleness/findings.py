@@ -1,0 +1,75 @@
+"""What the hosts' reports come to, for one record or memory."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from oxagen_curator.context import Context
+from oxagen_curator.memories.scope import known_scopes
+from oxagen_curator.store.database import AnyRow, batches
+from oxagen_curator.store.schema import code_checks, code_findings
+from oxagen_steering.citations import Name, find_citations, names_in_record
+from oxagen_steering.messages.staleness import StaleName
+from oxagen_steering.record import Record
+
+STALE = ("gone", "renamed")
+
+
+class Standing(NamedTuple):
+    stale: tuple[StaleName, ...] = ()
+    present: frozenset[Name] = frozenset()
+
+    @property
+    def certain(self) -> list[StaleName]:
+        return [each for each in self.stale if not each.unchecked]
+
+
+class Findings:
+    def __init__(self, context: Context, connection: Connection) -> None:
+        self._context = context
+        self._connection = connection
+        self._ours = code_findings.c.workspace_id == context.workspace_id
+        stale = select(*code_findings.c["kind", "name"]).where(self._ours, code_findings.c.state.in_(STALE))
+        self._suspects = {(kind, name) for kind, name in connection.execute(stale)}
+
+    def of_record(self, record: Record) -> Standing:
+        return self._standing(names_in_record(record), record.repos) if self._suspects else Standing()
+
+    def of_memory(self, memory: AnyRow) -> Standing:
+        if memory.personal or not self._suspects:
+            return Standing()
+        return self._standing({each.key for each in find_citations(memory.statement)}, memory.scope.split())
+
+    def _standing(self, names: set[Name], scope: Sequence[str]) -> Standing:
+        if self._suspects.isdisjoint(names):
+            return Standing()
+        repositories = set(scope or self._every_repository)
+        rows = defaultdict(list)
+        query = select(code_findings).where(self._ours, code_findings.c.repository.in_(repositories))
+        for batch in batches(name for _, name in names):
+            for row in self._connection.execute(query.where(code_findings.c.name.in_(batch)).order_by("repository")):
+                rows[row.kind, row.name].append(row)
+        present = frozenset(name for name in names if any(row.state == "present" for row in rows[name]))
+        stale = (_stale_name(rows[name], repositories) for name in sorted(names - present))
+        return Standing(tuple(filter(None, stale)), present)
+
+    @cached_property
+    def _every_repository(self) -> Collection[str]:
+        workspace = self._context.workspace(self._connection)
+        checked = self._connection.scalars(select(code_checks.c.repository).filter_by(workspace_id=workspace.id))
+        scopes = known_scopes(self._context, self._connection)
+        return workspace.repos or {*checked, *(name for scope, _ in scopes for name in scope.split())}
+
+
+def _stale_name(rows: Sequence[AnyRow], repositories: set[str]) -> StaleName | None:
+    stale = [row for row in rows if row.state in STALE]
+    if not stale:
+        return None
+    renamed = [row for row in stale if row.state == "renamed"]
+    targets = {row.new_name for row in renamed}
+    unchecked = sorted(repositories - {row.repository for row in rows})
+    agreed = {"new_name": targets.pop() if len(targets) == 1 else None, "unchecked": unchecked}
+    return StaleName.model_validate((renamed or stale)[0]._asdict() | agreed)
