@@ -32,14 +32,22 @@ def measure_quality(report: Report) -> None:
         repositories = sorted({record["repo"] for record in records})
         texts = {record["id"]: record["statement"] for record in records}
         prompts = [prompt for prompt in read_rows(name, "prompts") if prompt["relevant"]]
+        asked = {
+            "prompts": [(each["prompt"], {texts[id] for id in each["relevant"]}) for each in prompts],
+            "topics": [(record["when"], {record["statement"]}) for record in records if record["when"]],
+        }
         for with_model in (True, False):
             with workspace(with_model) as (curator, _):
                 group(curator, [(repositories.index(record["repo"]), record["statement"]) for record in records])
-                ranks = [_rank(curator, each["prompt"], {texts[id] for id in each["relevant"]}) for each in prompts]
-                found = [f"{mean(rank < top for rank in ranks):.0%}" for top in (1, 5, 20)]
+                found = [_shares_found(curator, asked[kind]) for kind in ("topics", "prompts")]
                 empty = [_count_empty(curator, queries) for queries in (NONSENSE, UNRELATED)]
             rows.append([name, "yes" if with_model else "no", *found, *empty])
-    report.table(["Set", "Model", "First", "In 5", "In 20", "Nonsense: no rows", "Off topic: no rows"], rows)
+    report.table(["Set", "Model", "Topics", "Prompts", "Nonsense: no rows", "Off topic: no rows"], rows)
+
+
+def _shares_found(curator: LocalCurator, asked: list[tuple[str, set[str]]]) -> str:
+    ranks = [_rank(curator, text, relevant) for text, relevant in asked]
+    return " / ".join(f"{mean(rank < top for rank in ranks):.0%}" for top in (1, 5, 20))
 
 
 def _rank(curator: LocalCurator, text: str, relevant: set[str]) -> float:

@@ -89,15 +89,13 @@ def _best_first(
     candidates = _read_candidates(connection, ours, meaning)
     if candidates is None:
         return []
-    measures = [
-        scoring.by_keywords(candidates.keywords, codes_of(text)),
-        scoring.by_entities(candidates.statement_ids, statements_naming(connection, text)),
-    ]
-    if not measures[0].any():
+    keywords = scoring.by_keywords(candidates.keywords, codes_of(text))
+    measures = [keywords, scoring.by_entities(candidates.statement_ids, statements_naming(connection, text))]
+    if not keywords.scores.any():
         # Stop words, a single Han character or part of a word are not terms, but can still be in a text.
         holding = select(memories.c.statement_id).where(ours, memories.c.statement.icontains(text, autoescape=True))
         measures.append(scoring.by_entities(candidates.statement_ids, [set(connection.scalars(holding))]))
-    if meaning and (meaning.has_known_words or measures[0].any()):
+    if meaning and (meaning.has_known_words or keywords.scores.any()):
         measures.append(scoring.by_meaning(candidates.vectors, meaning.vector))
     age_days = (now - EPOCH) / timedelta(days=1) - np.array(candidates.captured_ticks) / _TICKS_A_DAY
     scores = fuse(measures, age_days)
@@ -110,7 +108,11 @@ def _best_first(
 
 def _read_candidates(connection: Connection, ours: ColumnElement[bool], meaning: Meaning | None) -> Candidates | None:
     ticks = type_coerce(memories.c.captured_at, BigInteger)
-    vector = case((statements.c.model == (meaning.model if meaning else ""), statements.c.vector))
+    # A folder keeps its name when another model is put in it.
+    comparable = (statements.c.model == (meaning.model if meaning else "")) & (
+        func.length(statements.c.vector) == (len(meaning.vector) if meaning else 0)
+    )
+    vector = case((comparable, statements.c.vector))
     query = select(memories.c.statement_id, memories.c.group_id, ticks, memories.c.keywords, vector)
     rows = connection.execute(query.join_from(memories, statements).where(ours)).all()
     return Candidates(*zip(*rows, strict=True)) if rows else None
@@ -123,7 +125,7 @@ def _varied(candidates: Candidates, order: Sequence[int], scores: scoring.Scores
 
     def likeness(one: int, other: int) -> float:
         first, second = candidates.vectors[one], candidates.vectors[other]
-        if first and second and len(first) == len(second):
+        if first and second:
             return cosines(first, [second])[0]
         return 2 * len(words(one) & words(other)) / (len(words(one)) + len(words(other)) or 1)
 

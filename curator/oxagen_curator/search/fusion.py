@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from oxagen_curator.search.scoring import Scores
+from oxagen_curator.search.scoring import Measure, Scores
 
 _RANK_OFFSET = 10
 _RECENCY_BONUS = 0.1
@@ -12,14 +12,14 @@ _HALF_LIFE_DAYS = 90
 _DIVERSIFIED = 100
 
 
-def fuse(measures: Sequence[Scores], age_days: Scores) -> Scores:
+def fuse(measures: Sequence[Measure], age_days: Scores) -> Scores:
     """Reciprocal rank fusion. Recency acts before ranks are taken, so it only reorders matches that are close."""
     recency = 1 + _RECENCY_BONUS * 0.5 ** (np.maximum(age_days, 0) / _HALF_LIFE_DAYS)
     fused = np.zeros(len(age_days))
-    for scores in measures:
+    for scores, weight in measures:
         found = np.flatnonzero(scores)
         _, ranks = np.unique(-scores[found] * recency[found], return_inverse=True)
-        fused[found] += 1 / (_RANK_OFFSET + ranks)
+        fused[found] += np.broadcast_to(weight, len(scores))[found] / (_RANK_OFFSET + ranks)
     return fused
 
 
