@@ -5,6 +5,7 @@ import pytest
 from oxagen_collector.staleness import check_citations
 from oxagen_steering.messages.curation import CurateRequest
 from oxagen_steering.messages.workspace import WorkspaceChange
+from oxagen_steering.messages.writing import ForgetRequest
 from tests.support.git import commit_files, git, make_checkout
 from tests.support.workspace import API, WEB, Team, record_text
 
@@ -199,3 +200,12 @@ def test_a_refactor_memory_brings_the_check_and_the_pass_forward(team, api):
 
     assert check(team, api, after_refactor=True).urgent
     assert [record.statement for record in curate(team, scheduled=True).records] == ["Round half up in src/vat.py."]
+
+
+def test_forgetting_a_memory_forgets_what_it_named(team, api):
+    memory = team.save("plan", "The takeover plan is in docs/bluebird.md.")
+    assert check(team, api).checked
+
+    team.curator.forget_memories(ForgetRequest(ids=(memory,)))
+
+    assert not any(b"bluebird" in path.read_bytes() for path in team.home.glob("store.db*"))

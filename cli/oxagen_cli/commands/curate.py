@@ -56,9 +56,8 @@ def _report(curation: Curation, dry_run: bool) -> None:
         )
     views.print_records(curation.records)
     _print_notices("To archive", curation.archived)
-    _print_notices(
-        "Flagged", [notice for notice in curation.flagged if notice.path not in {a.path for a in (*curation.archived, *curation.records)}]
-    )
+    proposed = {notice.path for notice in curation.archived} | {record.path for record in curation.records}
+    _print_notices("Flagged", [notice for notice in curation.flagged if notice.path not in proposed])
     if curation.linked:
         terminal.say(f"{wording.memories(len(curation.linked))} that a record already says stopped waiting.")
     if dry_run and curation.skipped:

@@ -14,6 +14,7 @@ from oxagen_curator.memories.scope import find_memory, visible
 from oxagen_curator.memories.tombstones import bury
 from oxagen_curator.proposals import erasing
 from oxagen_curator.proposals.desk import steering_lock
+from oxagen_curator.staleness.reports import forget_names
 from oxagen_curator.store.database import AnyRow
 from oxagen_curator.store.schema import earlier_texts, hosts, memories, records, rejections, relations, statements
 from oxagen_steering.claude.cache import clear_cache
@@ -113,6 +114,7 @@ def _quotes(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
 
 def _erase(context: Context, connection: Connection, doomed: _Doomed) -> None:
     bury(context, connection, doomed.fingerprints)
+    forget_names(context, connection, (memory.statement for memory in doomed.memories))
     erasing.blank_proposals(connection, doomed.proposals)
     filed = [statement.id for statement in doomed.statements]
     filed += connection.scalars(select(rejections.c.statement_id).where(rejections.c.memory_id.in_(doomed.ids)))

@@ -65,7 +65,7 @@ def _refactored(context: Context, query: CitationQuery) -> tuple[str, ...]:
     own = select(*code_checks.c["repository", "at"]).filter_by(workspace_id=context.workspace_id, host_id=query.host_id)
     with context.database.read() as connection:
         latest = connection.execute(refactors.group_by(memories.c.scope)).all()
-        checked = {repository: at for repository, at in connection.execute(own)}
+        checked = {row.repository: row.at for row in connection.execute(own)}
     news = {
         name for scope, at in latest for name in scope.split() or query.repositories if at > checked.get(name, EPOCH)
     }

@@ -1,15 +1,15 @@
 """Keeps what hosts found. For each name, the newest commit has the last word."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from oxagen_curator.context import Context
 from oxagen_curator.staleness.findings import STALE
 from oxagen_curator.staleness.names import EVERYWHERE, cited_names, memory_names
-from oxagen_curator.store.database import AnyRow, upsert
+from oxagen_curator.store.database import AnyRow, batches, upsert
 from oxagen_curator.store.schema import EPOCH, code_checks, code_findings, memories, workspaces
-from oxagen_steering.citations import Name
+from oxagen_steering.citations import Name, find_citations
 from oxagen_steering.errors import Refused
 from oxagen_steering.messages.staleness import CodeReceipt, CodeReport, NameFinding
 
@@ -36,6 +36,16 @@ def store_report(context: Context, report: CodeReport) -> CodeReceipt:
         if urgent := _follows_a_refactor(context, connection, report.repository, news):
             connection.execute(update(workspaces).filter_by(id=context.workspace_id).values(curated_at=EPOCH))
     return CodeReceipt(newly_stale=len(news), urgent=urgent)
+
+
+def forget_names(context: Context, connection: Connection, texts: Iterable[str]) -> None:
+    """Hosts then check afresh, which brings back the names that something else still cites."""
+    for batch in batches({citation.name for text in texts for citation in find_citations(text)}):
+        named = (
+            delete(code_findings).filter_by(workspace_id=context.workspace_id).where(code_findings.c.name.in_(batch))
+        )
+        if connection.execute(named).rowcount:
+            connection.execute(update(code_checks).filter_by(workspace_id=context.workspace_id).values(digest=""))
 
 
 def _overrules(report: CodeReport, finding: NameFinding, known: AnyRow | None) -> bool:

@@ -129,4 +129,5 @@ def test_with_the_curator_unreachable_collecting_goes_on_and_catches_up(user_hom
     assert "outbox" in outcome.failure
     assert outcome.watches
     outcome = perform("collect", oxagen_home, connect_curator, "")
-    assert (outcome.failure, outcome.notes, outcome.then) == (None, ["Collected: added 1."], ["compare"])
+    assert (outcome.failure, outcome.notes) == (None, ["Collected: added 1."])
+    assert outcome.then == ["follow refactors", "compare"]
