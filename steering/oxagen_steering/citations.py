@@ -72,11 +72,13 @@ def with_new_paths(text: str, renames: Mapping[str, str]) -> str:
     """A text that tells of the move itself stays as it is."""
     cited = [citation for citation in find_citations(text) if citation.kind == "path"]
     named = {citation.name for citation in cited}
-    for citation in reversed(cited):
+    pieces, at = [], 0
+    for citation in cited:
         new = renames.get(citation.name)
         if new and new not in named and stance_of(text, citation) != "recalls":
-            text = text[: citation.start] + new + text[citation.end :]
-    return text
+            pieces += [text[at : citation.start], new]
+            at = citation.end
+    return "".join(pieces) + text[at:]
 
 
 def expected_files(text: str) -> list[str]:

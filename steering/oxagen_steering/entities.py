@@ -32,6 +32,7 @@ _BRAND_NAMES = "GitHub GitLab JavaScript TypeScript OpenAPI PyTorch NumPy Dynamo
 _BRANDS = frozenset(_BRAND_NAMES.split())
 # Everyday verbs as well as programs.
 _VERBS = frozenset({"go", "make", "just"})
+_TELLING_WORDS = TOOLBOXES | TOOL_NAMES | _BARE_FILES
 _LONGEST_NAME = 300
 
 
@@ -52,6 +53,9 @@ def find_entities(text: str) -> list[Entity]:
 def _in_span(text: str, start: int, end: int, *, quoted: bool) -> Iterator[Entity]:
     for token in _TOKEN.finditer(text, start, end):
         word, at = token[0].rstrip("."), token.start()
+        is_plain = word.isalpha() and (word.islower() or word.istitle()) and word not in _TELLING_WORDS
+        if is_plain and not quoted and not text.startswith("(", token.end()):
+            continue
         if word.startswith("**") and word.endswith("**") and word[2:3] != "/":
             word, at = word.strip("*"), at + len(word) - len(word.lstrip("*"))
         if word.startswith(("./", ".\\")):
