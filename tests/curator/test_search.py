@@ -134,3 +134,8 @@ def test_an_edit_leaves_nothing_of_the_old_text_to_find(team):
     assert found(team, "retry.py") == []
     with team.curator.context.database.read() as connection:
         assert connection.scalar(select(func.count()).select_from(mentions)) == 0
+
+
+def test_a_memory_is_found_by_its_occasion_and_cues(team):
+    team.save("a", PNPM, when="adding a dependency", cues=("bump react",))
+    assert found(team, "dependencies") == found(team, "react") == [PNPM]
