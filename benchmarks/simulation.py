@@ -13,6 +13,7 @@ from benchmarks.simulated.code import Code
 from benchmarks.simulated.people import People, moment
 from benchmarks.simulated.planting import DAYS, Lesson, Planter
 from benchmarks.simulated.reviewer import Reviewer
+from oxagen_collector.staleness import check_citations
 from oxagen_curator.service import LocalCurator, open_curator
 from oxagen_steering.home import locate_home
 from oxagen_steering.messages.curation import CurateRequest
@@ -47,6 +48,8 @@ def live_a_year(home: Path, curator: LocalCurator, clock: Clock, lessons: list[L
         code.advance(day)
         for upload in people.work_until(day):
             curator.upload_memories(upload)
+        if problems := check_citations(locate_home(), curator, code.checkouts.values()).problems:
+            sys.exit(f"The code could not be checked: {problems}")
         reviewer.read(curator.curate(CurateRequest(scheduled=True)), day)
         reviewer.review(day)
     return reviewer

@@ -11,6 +11,7 @@ from oxagen_steering.messages.proposals import ProposedRecord, PullRequestDetail
 from tests.support.git import commit_files, git
 
 REWRITES_BEFORE_RETURN = 2
+_LIFE_CYCLE_REASONS = ("Neither served nor used", "runs have needed this lesson")
 
 
 class Reviewer:
@@ -38,11 +39,10 @@ class Reviewer:
         self.stale |= {lesson for lesson in self._in_force if self._is_stale(lesson, day)}
         if curation.pull_request and (curation.records or curation.archived):
             self._pull = self._curator.show_pull_request(curation.pull_request.number)
+            merged = {record.lineage for record in self._in_force.values()}
             for record in self._pull.records:
                 if record.path not in self._accepted:
-                    weigh = (
-                        self._weigh_change if record.lineage in self._lesson_of and record.change else self._weigh_new
-                    )
+                    weigh = self._weigh_change if record.lineage in merged else self._weigh_new
                     self._accepted[record.path] = weigh(record, day)
 
     def _weigh_new(self, record: ProposedRecord, day: float) -> bool:
@@ -74,7 +74,7 @@ class Reviewer:
 
     def _weigh_change(self, record: ProposedRecord, day: float) -> bool:
         lesson = self._lesson_of[record.lineage]
-        if str(record.change).startswith(("strengthen-", "archive-")):
+        if any(words in record.reason for words in _LIFE_CYCLE_REASONS):
             self.counts["life cycle"] += 1
             return True
         if not (cited := lesson.citation) or not self._is_stale(lesson, day):

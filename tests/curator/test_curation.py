@@ -196,3 +196,15 @@ def test_passes_killed_at_each_step_in_turn_leave_one_pull_request(reviewed):
     (pull,) = reviewed.curator.list_pull_requests()
     assert (steps > 5, len(pull.paths)) == (True, 1)
     assert git(reviewed.steering, "branch", "--list", "memory/*").split() == [pull.branch]
+
+
+@pytest.mark.parametrize(
+    ("statement", "fields"), [("Waiting on Lee to approve PR #412.", {}), ("Port the kiosk to Rust.", {"type": "task"})]
+)
+def test_work_in_progress_takes_twice_the_runs(team, statement, fields):
+    lasting = "Quote names in SQL. Ticket 881 came from not doing so."
+    used(team, "passing", statement, runs=3, **fields)
+    used(team, "lasting", lasting)
+    assert statements(curate(team, dry_run=True)) == [lasting]
+    team.touch("passing", "fourth")
+    assert statements(curate(team, dry_run=True)) == [statement, lasting]

@@ -7,10 +7,12 @@ from sqlalchemy import Connection, func, select
 
 from oxagen_curator.context import Context
 from oxagen_curator.curation.lessons import Lesson
-from oxagen_curator.grouping.sketches import CLOSE, Sketch, closeness
+from oxagen_curator.grouping.sketches import Sketch, closeness
 from oxagen_curator.store.schema import rejections, relations, statements
 
 _SKETCHED = statements.c["id", "scope", "terms", "vector", "model"]
+# A `closeness` that most rewordings reach, and very few unrelated statements.
+_MUCH_ALIKE = 1.5
 
 
 class Rejected:
@@ -44,7 +46,7 @@ class Rejected:
         for row in self._connection.execute(select(*_SKETCHED).where(statements.c.id.in_(own))):
             others = self._by_scope.get((row.scope, row.model), [])
             scores = closeness(_sketch(row.terms, row.vector), [sketch for _, sketch in others])
-            close |= {other for (other, _), score in zip(others, scores, strict=True) if score >= CLOSE}
+            close |= {other for (other, _), score in zip(others, scores, strict=True) if score >= _MUCH_ALIKE}
         # The opposite of a rejected statement is just what may be right.
         close -= {each.other_id for each in judged if each.relation == "conflict"}
         return own | close | {each.other_id for each in judged if each.relation == "same"}
