@@ -170,6 +170,16 @@ def test_forgetting_waits_for_the_pull_request_to_close(oxagen, oxagen_home):
     oxagen("curate")
 
 
+def test_forgetting_erases_what_was_found_about_the_paths_it_names(oxagen, oxagen_home):
+    memory = oxagen.json("memory", "add", "Rates are kept in src/quokka.py.")["id"]
+    with closing(sqlite3.connect(oxagen_home / "store.db")) as store, store:
+        columns = 'workspace_id, repository, name, kind, state, "commit", committed_at, depth'
+        values = "id, ?, 'src/quokka.py', 'file', 'gone', 'abc', 0, 1"
+        store.execute(f"INSERT INTO code_findings ({columns}) SELECT {values} FROM workspaces", (API,))
+    oxagen("memory", "forget", memory, "--yes")
+    assert holding(oxagen_home, "quokka") == []
+
+
 def test_a_merged_record_is_named_as_remaining(oxagen):
     memory = oxagen.json("memory", "add", PRIVATE)["id"]
     (record,) = oxagen.json("memory", "promote", memory)["records"]

@@ -16,8 +16,19 @@ from oxagen_curator.proposals import erasing
 from oxagen_curator.proposals.desk import steering_lock
 from oxagen_curator.staleness.reports import forget_names
 from oxagen_curator.store.database import AnyRow
-from oxagen_curator.store.schema import earlier_texts, hosts, memories, records, rejections, relations, statements
+from oxagen_curator.store.schema import (
+    code_checks,
+    code_findings,
+    earlier_texts,
+    hosts,
+    memories,
+    records,
+    rejections,
+    relations,
+    statements,
+)
 from oxagen_steering.claude.cache import clear_cache
+from oxagen_steering.entities import find_entities
 from oxagen_steering.errors import BadInput, Unavailable
 from oxagen_steering.messages.uploads import SAVED
 from oxagen_steering.messages.writing import Erased, ForgetRequest, Forgetting
@@ -126,5 +137,15 @@ def _erase(context: Context, connection: Connection, doomed: _Doomed) -> None:
     for row in doomed.statements:
         index = Index(connection, context.workspace_id, row.model)
         index.remove(Entry(row.id, row.origin, row.scope, Sketch(frozenset(row.terms.split()), row.vector), row.model))
+    _erase_findings(context, connection, doomed)
     release_statements(context, connection, filed)
     rerank(connection, context.workspace_id, [memory.group_id for memory in doomed.memories])
+
+
+def _erase_findings(context: Context, connection: Connection, doomed: _Doomed) -> None:
+    """They hold the paths and symbols that the text names. Hosts then check again for whatever else names those."""
+    names = {entity.name for row in doomed.statements for entity in find_entities(row.text)}
+    found = delete(code_findings).filter_by(workspace_id=context.workspace_id).where(code_findings.c.name.in_(names))
+    repositories = connection.scalars(found.returning(code_findings.c.repository)).all()
+    checks = delete(code_checks).filter_by(workspace_id=context.workspace_id)
+    connection.execute(checks.where(code_checks.c.repository.in_(repositories)))
