@@ -14,6 +14,7 @@ from oxagen_curator.store.schema import workspaces
 from oxagen_steering.errors import Unavailable
 from oxagen_steering.messages.workspace import Workspace
 from oxagen_steering.settings import Settings, load_settings
+from oxagen_steering.vocabulary import Role
 
 if TYPE_CHECKING:
     from oxagen_steering.embedding import Embedder
@@ -27,6 +28,7 @@ class Context:
     workspace_id: str
     person: str
     now: Callable[[], datetime]
+    role: Role = "curator"
     _embedders: dict[str, "Embedder"] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property

@@ -11,6 +11,7 @@ from oxagen_curator.grouping.backlog import compare_after_sync, work_off
 from oxagen_curator.memories import detail, ingest, listing
 from oxagen_curator.store.database import Database
 from oxagen_steering.home import make_private_folder
+from oxagen_steering.messages.access import Caller
 from oxagen_steering.messages.curation import CurateRequest, Curation
 from oxagen_steering.messages.history import RecordEvent
 from oxagen_steering.messages.imports import ImportReport, ImportRequest
@@ -55,6 +56,9 @@ class LocalCurator:
 
     def __exit__(self, *_exception: object) -> None:
         self.context.database.close()
+
+    def identify_caller(self) -> Caller:
+        return workspace.identify_caller(self.context)
 
     def describe_workspace(self) -> Workspace:
         with self.context.database.read() as connection:

@@ -11,6 +11,7 @@ from oxagen_curator.published import count_served, withheld
 from oxagen_curator.store.database import Database, upsert
 from oxagen_curator.store.ids import new_id
 from oxagen_curator.store.schema import memories, pull_requests, workspaces
+from oxagen_steering.messages.access import Caller
 from oxagen_steering.messages.workspace import Workspace, WorkspaceStatus
 from oxagen_steering.repository import repository_name
 from oxagen_steering.vocabulary import MemoryState
@@ -33,6 +34,12 @@ def local_workspace_id(database: Database, home: Path) -> str:
         made = upsert(workspaces).values(id=new_id("ws"), name=DEFAULT_NAME, revision="", **settings)
         connection.execute(made.on_conflict_do_nothing())
         return str(connection.scalar(existing))
+
+
+def identify_caller(context: Context) -> Caller:
+    with context.database.read() as connection:
+        name = connection.execute(select(workspaces.c.name).filter_by(id=context.workspace_id)).scalar_one()
+    return Caller(person=context.person, role=context.role, workspace=name)
 
 
 def steering_identity(workspace: Workspace) -> str:

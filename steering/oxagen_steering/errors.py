@@ -32,3 +32,15 @@ class NeedsConfirmation(Refused):
 
 class Unavailable(OxagenError):
     """Something we depend on failed or said no: the network, a forge, a disk. Trying again later is safe."""
+
+
+class Unauthenticated(OxagenError):
+    """The server does not accept the token."""
+
+
+class Revoked(Unauthenticated):
+    """It once did."""
+
+
+class Forbidden(OxagenError):
+    """The token's role does not allow it."""

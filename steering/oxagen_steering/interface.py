@@ -4,6 +4,7 @@ from typing import Protocol
 
 from pydantic import AwareDatetime
 
+from oxagen_steering.messages.access import Caller
 from oxagen_steering.messages.curation import CurateRequest, Curation
 from oxagen_steering.messages.history import RecordEvent
 from oxagen_steering.messages.imports import ImportReport, ImportRequest
@@ -42,6 +43,8 @@ from oxagen_steering.record import Record
 
 class Curator(Protocol):
     """Bound to one workspace and one person. Every operation fails only with an `OxagenError`."""
+
+    def identify_caller(self) -> Caller: ...
 
     def describe_workspace(self) -> Workspace: ...
 

@@ -337,3 +337,15 @@ code_checks = Table(
     Column("digest", Text, nullable=False),
     Column("at", Moment, nullable=False),
 )
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), nullable=False),
+    Column("hash", Id, nullable=False, unique=True),
+    Column("person", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("revoked_at", Moment),
+)

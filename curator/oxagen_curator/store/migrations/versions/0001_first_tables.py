@@ -153,6 +153,22 @@ def upgrade() -> None:
     op.create_index("statements_by_scope", "statements", ["workspace_id", "origin", "scope"])
     op.create_index("statements_by_turn", "statements", ["workspace_id", "compared", "origin", "id"])
     op.create_table(
+        "tokens",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("workspace_id", Id, nullable=False),
+        sa.Column("hash", Id, nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("revoked_at", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("hash"),
+    )
+    op.create_table(
         "tombstones",
         sa.Column("workspace_id", Id, nullable=False),
         sa.Column("fingerprint", Id, nullable=False),

@@ -1,0 +1,1 @@
+"""The curator interface over HTTP, for a team."""

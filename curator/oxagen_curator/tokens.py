@@ -1,0 +1,61 @@
+"""Tokens: each belongs to one person in one workspace, and only its hash is kept."""
+
+import hashlib
+import secrets
+
+from sqlalchemy import insert, select, update
+
+from oxagen_curator.context import Context
+from oxagen_curator.store.database import AnyRow, Database
+from oxagen_curator.store.schema import tokens, workspaces
+from oxagen_steering.errors import BadInput, NotFound, Revoked, Unauthenticated
+from oxagen_steering.messages.access import TokenInfo
+from oxagen_steering.vocabulary import Role
+
+PREFIX = "oxg_"
+_DESCRIBED = select(tokens, workspaces.c.name.label("workspace")).join(workspaces)
+
+
+def create_token(context: Context, person: str, role: Role) -> str:
+    """The only time that the token itself exists here."""
+    if not (person := person.strip()) or not person.isprintable():
+        raise BadInput("A token needs the name of the person it is for.", "Give one, on a single line.")
+    token = PREFIX + secrets.token_hex(24)
+    values = {"id": f"tok_{secrets.token_hex(6)}", "hash": _hash(token), "person": person, "role": role}
+    with context.database.write() as connection:
+        connection.execute(insert(tokens).values(workspace_id=context.workspace_id, created_at=context.now(), **values))
+    return token
+
+
+def list_tokens(context: Context) -> list[TokenInfo]:
+    ours = _DESCRIBED.where(tokens.c.workspace_id == context.workspace_id).order_by(tokens.c.created_at)
+    with context.database.read() as connection:
+        return [TokenInfo.model_validate(row._asdict()) for row in connection.execute(ours)]
+
+
+def revoke_tokens(context: Context, typed: str) -> list[TokenInfo]:
+    """One token by a unique prefix of its id, or all of a person's by their name."""
+    live = [token for token in list_tokens(context) if token.revoked_at is None]
+    by_id = [token for token in live if typed and token.id.startswith(typed)]
+    chosen = [token for token in live if token.person == typed] or (by_id if len(by_id) == 1 else [])
+    if not chosen:
+        raise NotFound("No one live token goes by that id or name.", "`oxagen token list` shows them.")
+    now = context.now()
+    with context.database.write() as connection:
+        connection.execute(update(tokens).where(tokens.c.id.in_([token.id for token in chosen])).values(revoked_at=now))
+    return [token.model_copy(update={"revoked_at": now}) for token in chosen]
+
+
+def authenticate(database: Database, token: str) -> AnyRow:
+    with database.read() as connection:
+        found = connection.execute(_DESCRIBED.where(tokens.c.hash == _hash(token))).first()
+    if found is None:
+        raise Unauthenticated("The server does not know this token.", "Ask for one from `oxagen token create`.")
+    if found.revoked_at is not None:
+        raise Revoked("This token has been revoked.", "Ask for a new one, and enroll again.")
+    return found
+
+
+def _hash(token: str) -> str:
+    """A token is 192 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
