@@ -77,6 +77,10 @@ class Upload(Message):
     signals: tuple[Signal, ...] = ()
     inventories: tuple[Inventory, ...] = ()
     servings: tuple[Serving, ...] = ()
+    backlog: int = Field(default=0, ge=0, le=MOST_COUNTED)
+    """Notes that still wait in the host's outbox, besides these."""
+    problems: tuple[Text, ...] = ()
+    """A few short lines on what the host could not collect. They quote no memory and name no path."""
 
 
 class Receipt(Message):
