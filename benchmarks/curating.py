@@ -10,10 +10,11 @@ from sqlalchemy import select
 
 from benchmarks.large_store import fill_store
 from benchmarks.report import Report
-from benchmarks.scratch import oxagen, scratch_home
+from benchmarks.scratch import scratch_home
 from oxagen_curator.service import open_curator
 from oxagen_curator.store.schema import metadata
 from oxagen_steering.home import locate_home
+from oxagen_steering.messages.curation import CurateRequest
 from tests.support.git import git
 
 MOST_SECONDS = 30
@@ -32,7 +33,8 @@ def state_of(steering: Path) -> tuple[str, int]:
 
 def timed_pass() -> float:
     start = time.perf_counter()
-    oxagen("curate")
+    with open_curator(locate_home(), "benchmark") as curator:
+        curator.curate(CurateRequest())
     return time.perf_counter() - start
 
 
