@@ -4,9 +4,9 @@ import sys
 import time
 from contextlib import closing
 
-from oxagen_collector.recaller import Recaller
 from oxagen_steering.home import locate_home
 from oxagen_steering.recall.query import PROMPT, Query
+from oxagen_steering.recall.recaller import Recaller
 
 
 def time_queries(prompts: list[dict], *, with_model: bool) -> list[float]:

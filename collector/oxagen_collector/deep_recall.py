@@ -5,10 +5,10 @@ from textwrap import shorten
 
 from pydantic import BaseModel, Field
 
-from oxagen_collector.recaller import Considered, Recaller
 from oxagen_steering.claude import Claude, Item, Task
 from oxagen_steering.recall import choosing
 from oxagen_steering.recall.query import Query
+from oxagen_steering.recall.recaller import Considered, Recaller
 from oxagen_steering.record import Record
 
 INSTEAD = "The ordinary ranking is shown instead."

@@ -10,15 +10,15 @@ from filelock import FileLock, Timeout
 from pydantic import AwareDatetime
 
 from oxagen_collector.hook import layout
-from oxagen_collector.index_files import UNREADABLE, VECTORS, replacing
 from oxagen_collector.install.launcher import repair_launcher
-from oxagen_collector.mirror_vectors import Progress, model_state, refresh_vectors
 from oxagen_steering.errors import Unavailable
 from oxagen_steering.home import make_private_folder
 from oxagen_steering.interface import Curator
 from oxagen_steering.messages.base import Message, Text
 from oxagen_steering.recall.build import build_index, describe_configuration
 from oxagen_steering.recall.index import KeywordIndex
+from oxagen_steering.recall.index_files import UNREADABLE, VECTORS, replacing, usable_revision
+from oxagen_steering.recall.vectorising import Progress, model_state, refresh_vectors
 from oxagen_steering.settings import load_settings
 
 _LOCK_SECONDS = 120
@@ -50,7 +50,7 @@ def refresh_mirror(home: Path, curator: Curator, progress: Progress | None = Non
     with _writing(path), FileLock(f"{path}.lock", timeout=_LOCK_SECONDS):
         # One refresh at a time, or a slow one could put older records over newer.
         workspace, settings = curator.describe_workspace(), load_settings(home).recall
-        merged = curator.fetch_merged_records(_usable_revision(path, describe_configuration(workspace, settings)))
+        merged = curator.fetch_merged_records(usable_revision(path, describe_configuration(workspace, settings)))
         if merged.records is not None:
             with replacing(path) as draft:
                 build_index(draft, merged.records, merged.revision, workspace, settings)
@@ -72,14 +72,6 @@ def mirror_status(home: Path) -> MirrorStatus:
     return MirrorStatus(
         records=records, built_at=built_at, last_failure=failure, model=model, why_no_model=why_no_model
     )
-
-
-def _usable_revision(path: Path, configuration: str) -> str | None:
-    try:
-        with KeywordIndex(str(path)) as index:
-            return index.revision if index.configuration == configuration and index.is_intact() else None
-    except UNREADABLE:
-        return None
 
 
 @contextmanager

@@ -9,27 +9,23 @@ from pathlib import Path
 
 from oxagen_collector.harnesses.protocol import Progress
 from oxagen_collector.hook import layout
-from oxagen_collector.index_files import VECTORS
-from oxagen_collector.mirror_vectors import refresh_vectors
-from oxagen_collector.recaller import Recaller
 from oxagen_steering.interface import Curator
-from oxagen_steering.models import obtain_model
 from oxagen_steering.recall.build import build_index
+from oxagen_steering.recall.index_files import VECTORS
+from oxagen_steering.recall.recaller import Recaller
+from oxagen_steering.recall.vectorising import refresh_vectors
 from oxagen_steering.settings import load_settings
 
 
 @contextmanager
 def recaller_as_of(home: Path, curator: Curator, moment: datetime, progress: Progress) -> Iterator[Recaller]:
     records, settings = curator.list_records_as_of(moment), load_settings(home).recall
-    # Named by its folder, so that the temporary home finds the model that the real one has.
-    files = obtain_model(home, settings.model) if records else None
-    settings = settings.model_copy(update={"model": str(files.tokenizer.parent) if files else ""})
     with tempfile.TemporaryDirectory(prefix="oxagen-") as name:
         folder = Path(name)
         build_index(folder / layout.INDEX, records, "past", curator.describe_workspace(), settings)
         # Most records have not changed since, and need not be embedded again.
         with suppress(FileNotFoundError):
             shutil.copyfile(home / VECTORS, folder / VECTORS)
-        refresh_vectors(folder, progress)
+        refresh_vectors(folder, progress, models=home)
         with closing(Recaller(folder)) as recaller:
             yield recaller

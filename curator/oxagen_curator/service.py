@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from oxagen_curator import catalogue, published, workspace
+from oxagen_curator import catalogue, hosts, published, workspace
 from oxagen_curator.context import Context
 from oxagen_curator.grouping.backlog import compare_after_sync, work_off
 from oxagen_curator.memories import detail, ingest, listing
-from oxagen_curator.store.database import Database
-from oxagen_steering.home import make_private_folder
-from oxagen_steering.messages.access import Caller
+from oxagen_curator.store.database import open_database
+from oxagen_curator.workspace import DEFAULT_NAME, find_workspace
+from oxagen_steering.messages.access import Caller, HostInfo
 from oxagen_steering.messages.curation import CurateRequest, Curation
 from oxagen_steering.messages.history import RecordEvent
 from oxagen_steering.messages.imports import ImportReport, ImportRequest
@@ -31,6 +31,7 @@ from oxagen_steering.messages.proposals import (
     PullRequestDetail,
     PullRequestSummary,
 )
+from oxagen_steering.messages.recalling import RecallRequest, Recollection
 from oxagen_steering.messages.search import EntityPage, EntityQuery, SearchQuery
 from oxagen_steering.messages.staleness import CitationList, CitationQuery, CodeReceipt, CodeReport
 from oxagen_steering.messages.uploads import Backlog, Receipt, Upload
@@ -202,6 +203,14 @@ class LocalCurator:
     def fetch_merged_records(self, known_revision: str | None = None) -> MergedRecords:
         return published.fetch_merged_records(self.context, known_revision)
 
+    def recall_records(self, request: RecallRequest) -> Recollection:
+        from oxagen_curator.recalling import recall_records
+
+        return recall_records(self.context, request)
+
+    def list_hosts(self) -> tuple[HostInfo, ...]:
+        return hosts.list_hosts(self.context)
+
     def list_records(self) -> tuple[PublishedRecord, ...]:
         return catalogue.list_records(self.context)
 
@@ -219,7 +228,19 @@ class LocalCurator:
         return catalogue.show_record(self.context, lineage)
 
 
-def open_curator(home: Path, person: str, now: Callable[[], datetime] = lambda: datetime.now(UTC)) -> LocalCurator:
-    """The workspace that lives in `home`, made on first use."""
-    database = Database(make_private_folder(home) / "store.db")
-    return LocalCurator(Context(database, home, workspace.local_workspace_id(database, home), person, now))
+def open_curator(
+    home: Path,
+    person: str,
+    now: Callable[[], datetime] = lambda: datetime.now(UTC),
+    *,
+    database_url: str | None = None,
+    workspace: str = DEFAULT_NAME,
+    create: bool = True,
+) -> LocalCurator:
+    """The workspace of that name, made on first use if `create`. With no URL, the store is a file in `home`."""
+    database = open_database(home, database_url)
+    try:
+        return LocalCurator(Context(database, home, find_workspace(database, home, workspace, create), person, now))
+    except BaseException:
+        database.close()
+        raise

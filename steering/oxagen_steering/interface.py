@@ -4,7 +4,7 @@ from typing import Protocol
 
 from pydantic import AwareDatetime
 
-from oxagen_steering.messages.access import Caller
+from oxagen_steering.messages.access import Caller, HostInfo
 from oxagen_steering.messages.curation import CurateRequest, Curation
 from oxagen_steering.messages.history import RecordEvent
 from oxagen_steering.messages.imports import ImportReport, ImportRequest
@@ -25,6 +25,7 @@ from oxagen_steering.messages.proposals import (
     PullRequestDetail,
     PullRequestSummary,
 )
+from oxagen_steering.messages.recalling import RecallRequest, Recollection
 from oxagen_steering.messages.search import EntityPage, EntityQuery, SearchQuery
 from oxagen_steering.messages.staleness import CitationList, CitationQuery, CodeReceipt, CodeReport
 from oxagen_steering.messages.uploads import Backlog, Receipt, Upload
@@ -120,6 +121,12 @@ class Curator(Protocol):
 
     def fetch_merged_records(self, known_revision: str | None = None) -> MergedRecords:
         """What the last sync found. This touches neither git nor a forge."""
+
+    def recall_records(self, request: RecallRequest) -> Recollection:
+        """The merged records that fit a prompt, ranked as a host would. Nothing is counted or stored."""
+
+    def list_hosts(self) -> tuple[HostInfo, ...]:
+        """The most recently seen first."""
 
     def list_records(self) -> tuple[PublishedRecord, ...]:
         """Every sound record that the last sync found, in force or not, by lineage."""

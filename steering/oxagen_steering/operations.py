@@ -29,6 +29,8 @@ STATUS_OF_ERROR: dict[type[errors.OxagenError], int] = {
     errors.OxagenError: 503,
 }
 
+_STORABLE: dict[object, object] = {str: Text, str | None: Text | None}
+
 
 class Failure(Message):
     """The body of every reply that is not a success."""
@@ -67,4 +69,4 @@ def operation(name: str) -> Operation:
 
 
 def _storable(hint: object) -> object:
-    return Text if hint is str else Text | None if hint == str | None else hint
+    return _STORABLE.get(hint, hint)

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from oxagen_collector.index_files import VECTORS
 from oxagen_collector.mirror import mirror_status, refresh_mirror
-from oxagen_collector.recaller import Recaller
 from oxagen_steering import models
 from oxagen_steering.errors import Unavailable
 from oxagen_steering.recall import hybrid
+from oxagen_steering.recall.index_files import VECTORS
 from oxagen_steering.recall.query import PROMPT, Query
+from oxagen_steering.recall.recaller import Recaller
 from tests.support.model import MODEL, model, model_cache  # noqa: F401
 from tests.support.serving import PNPM, MergedOnly, record
 
@@ -140,5 +140,5 @@ def test_without_an_index(oxagen_home):
 
 
 def test_importing_it_leaves_out_the_store_and_the_hub_client():
-    code = "import sys, oxagen_collector.recaller; print({'sqlalchemy', 'huggingface_hub'} & set(sys.modules))"
+    code = "import sys, oxagen_steering.recall.recaller; print({'sqlalchemy', 'huggingface_hub'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

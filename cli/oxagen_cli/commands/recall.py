@@ -20,8 +20,8 @@ from oxagen_steering.home import locate_home
 
 if TYPE_CHECKING:
     from oxagen_collector.deep_recall import Picker
-    from oxagen_collector.recaller import Considered, Recaller
     from oxagen_steering.recall.query import Query
+    from oxagen_steering.recall.recaller import Considered, Recaller
 
 _NEAR_MISSES = 5
 _BATCH_SHAPE = 'Write one JSON object a line, such as {"prompt": "bump react", "repo": "github.com/acme/api"}.'
@@ -98,7 +98,7 @@ def _open_picker() -> Picker | None:
 
 
 def _open_recaller() -> Recaller:
-    from oxagen_collector.recaller import Recaller
+    from oxagen_steering.recall.recaller import Recaller
 
     recaller = Recaller(locate_home())
     if not recaller.warm:

@@ -7,13 +7,13 @@ from pathlib import Path
 from oxagen_collector.doctor.findings import Finding, ago, counted, finding
 from oxagen_collector.hook import layout
 from oxagen_collector.hook.amnesia import is_paused, paused_by_environment
-from oxagen_collector.index_files import UNREADABLE
 from oxagen_collector.mirror import mirror_status
 from oxagen_collector.pauses import Pauses
 from oxagen_collector.report import CollectReport
 from oxagen_steering.interface import Curator
 from oxagen_steering.recall.build import describe_configuration
 from oxagen_steering.recall.index import KeywordIndex
+from oxagen_steering.recall.index_files import UNREADABLE
 from oxagen_steering.settings import load_settings
 
 _RUN_SYNC = "Run `oxagen sync`."

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from oxagen_collector.doctor.findings import Finding, finding
 from oxagen_collector.hook import layout
-from oxagen_collector.recaller import Recaller
 from oxagen_collector.service.state import service_state
 from oxagen_steering.recall import choosing
 from oxagen_steering.recall.globs import matches
@@ -13,6 +12,7 @@ from oxagen_steering.recall.index import KeywordIndex
 from oxagen_steering.recall.prompts import meaningful_parts
 from oxagen_steering.recall.query import START, Query
 from oxagen_steering.recall.ranking import asked_terms, keyword_scores
+from oxagen_steering.recall.recaller import Recaller
 from oxagen_steering.recall.stored import scopes_of
 from oxagen_steering.record import Record
 

@@ -13,12 +13,12 @@ from oxagen_collector.hook.checkout import find_checkout
 from oxagen_collector.hook.dialects import load_dialect
 from oxagen_collector.hook.dialects.base import Request
 from oxagen_collector.install import harness_states
-from oxagen_collector.recaller import Recaller
 from oxagen_steering.errors import NotFound, Unavailable
 from oxagen_steering.interface import Curator
 from oxagen_steering.messages.workspace import PublishedRecord
 from oxagen_steering.recall.loaded import LoadedText, wording
 from oxagen_steering.recall.query import PROMPT, START, Query
+from oxagen_steering.recall.recaller import Recaller
 from oxagen_steering.record import Record
 
 _RUN_SYNC = "Run `oxagen sync`."

@@ -1,6 +1,8 @@
 """The hook's files, relative to the home folder."""
 
-INDEX = "index.sqlite"
+from oxagen_steering import recall
+
+INDEX = recall.INDEX
 LAUNCHER = "oxagen-hook.sh"
 FAILURE = "hook-failure.txt"
 SERVINGS = "servings.log"

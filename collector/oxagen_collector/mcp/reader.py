@@ -25,7 +25,7 @@ from oxagen_steering.record import Record
 from oxagen_steering.repository import repository_name
 
 if TYPE_CHECKING:
-    from oxagen_collector.recaller import Recaller
+    from oxagen_steering.recall.recaller import Recaller
 
 _SHOW = "show"
 
@@ -83,7 +83,7 @@ class Reader:
     @cached_property
     def _recaller(self) -> "Recaller":
         """Only for when no collector answers, since it holds a model of its own."""
-        from oxagen_collector.recaller import Recaller
+        from oxagen_steering.recall.recaller import Recaller
 
         return Recaller(self._home)
 

@@ -13,8 +13,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from oxagen_collector.hook import layout
-from oxagen_collector.index_files import VECTORS
-from oxagen_collector.recaller import Recaller
 from oxagen_collector.service.background import Background
 from oxagen_collector.service.logs import logging_to
 from oxagen_collector.service.script import MANAGED
@@ -24,7 +22,9 @@ from oxagen_collector.service.state import LOCK, ServiceState
 from oxagen_collector.service.worker import OpenCurator
 from oxagen_steering.errors import OxagenError, Refused, Unavailable
 from oxagen_steering.home import make_private_folder
+from oxagen_steering.recall.index_files import VECTORS
 from oxagen_steering.recall.query import PROMPT, Query
+from oxagen_steering.recall.recaller import Recaller
 
 _CHECK_SECONDS = 1
 

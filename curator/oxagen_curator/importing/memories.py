@@ -6,7 +6,7 @@ from sqlalchemy import Connection, delete, exists, update
 
 from oxagen_curator.context import Context
 from oxagen_curator.grouping.statements import release_statements
-from oxagen_curator.memories.ingest import note_host
+from oxagen_curator.hosts import note_host
 from oxagen_curator.memories.notes import host_digest, memories_by_key, store_notes
 from oxagen_curator.memories.ranking import rerank
 from oxagen_curator.store.database import batches

@@ -1,6 +1,7 @@
 """Memories that a person or an agent saves on purpose. No scan owns them."""
 
 from oxagen_curator.context import Context
+from oxagen_curator.hosts import own_host_id
 from oxagen_curator.memories.detail import show_memory
 from oxagen_curator.memories.ingest import ingest
 from oxagen_curator.memories.notes import host_digest, memories_by_key
@@ -15,8 +16,9 @@ _OPTIONAL = ("description", "type", "when", "cues", "evidence", "confidence")
 
 
 def add_memories(context: Context, request: AddRequest) -> tuple[Added, ...]:
-    keys = [host_digest(context, request.host.id, note.key) for note in request.notes]
     with context.database.read() as connection:
+        host_id = own_host_id(context, connection, request.host.id)
+        keys = [host_digest(context, host_id, note.key) for note in request.notes]
         if forgotten_among(context, connection, (note.statement for note in request.notes)):
             raise Refused("That text was forgotten, so it is never stored again.", "Nothing was saved.")
         known = memories_by_key(connection, keys, memories)
@@ -24,7 +26,7 @@ def add_memories(context: Context, request: AddRequest) -> tuple[Added, ...]:
         _completed(note, known[key][-1]) if key in known else note
         for key, note in zip(keys, request.notes, strict=True)
     ]
-    receipt = ingest(context, Upload(host=request.host, notes=tuple(notes)))
+    receipt = ingest(context, Upload(host=request.host, notes=tuple(notes)), from_collector=False)
     if receipt.refused:
         raise Refused(f"A memory was not saved. {receipt.refused[0].message}", "`oxagen status` shows the workspace.")
     with context.database.read() as connection:

@@ -7,7 +7,7 @@ from oxagen_curator.memories.conflicts import conflicts_of
 from oxagen_curator.memories.listing import describe, read_memories
 from oxagen_curator.memories.ranking import USES, select_uses
 from oxagen_curator.memories.rejection import rejection_of
-from oxagen_curator.memories.scope import find_memory, visible
+from oxagen_curator.memories.scope import find_memory, visible, within_reach
 from oxagen_curator.memories.states import last_citing
 from oxagen_curator.search.related import related_to
 from oxagen_curator.staleness.findings import Findings
@@ -21,7 +21,8 @@ def show_memory(context: Context, typed_id: str) -> MemoryDetail:
     with context.database.read() as connection:
         (memory,) = read_memories(connection, [find_memory(context, connection, typed_id).id])
         group = connection.execute(select(groups).where(groups.c.id == memory.group_id)).one()
-        twins = select(memories.c.id).where(memories.c.group_id == group.id, memories.c.id != memory.id).order_by("id")
+        twins = select(memories.c.id).where(memories.c.group_id == group.id, memories.c.id != memory.id)
+        twins = twins.where(within_reach(context)).order_by("id")
         its_host = (hosts.c.workspace_id == context.workspace_id) & (hosts.c.id == memory.host_id)
         host = connection.execute(select(hosts).where(its_host)).one()
         loads = select(contacts).where(contacts.c.memory_id == memory.id, contacts.c.how == "index_load")
@@ -32,7 +33,7 @@ def show_memory(context: Context, typed_id: str) -> MemoryDetail:
             "source": memory.path,
             "host": host.name,
             "person": host.person,
-            "runs": _runs(connection, group.id),
+            "runs": _runs(context, connection, group.id),
             "harness_count": connection.scalar(counted),
             "index_loads": [row._asdict() for row in connection.execute(loads.order_by(contacts.c.at.desc()))],
             "pull_request": PullRequestSummary.model_validate(pull._asdict()) if pull else None,
@@ -50,8 +51,8 @@ def show_memory(context: Context, typed_id: str) -> MemoryDetail:
         return MemoryDetail.model_validate(dict(row) | details)
 
 
-def _runs(connection: Connection, group_id: str) -> list[RunUse]:
-    uses = connection.execute(select_uses().where(memories.c.group_id == group_id)).all()
+def _runs(context: Context, connection: Connection, group_id: str) -> list[RunUse]:
+    uses = connection.execute(select_uses().where(memories.c.group_id == group_id, within_reach(context))).all()
     weakest_first = sorted(uses, key=lambda use: (-USES.index(use.how), use.at))
     strongest = {use.run: RunUse(run=use.run, how=use.how, at=use.at) for use in weakest_first}
     return sorted(strongest.values(), key=lambda use: use.at, reverse=True)

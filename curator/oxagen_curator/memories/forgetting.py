@@ -10,7 +10,7 @@ from oxagen_curator.grouping.index import Entry, Index
 from oxagen_curator.grouping.sketches import Sketch
 from oxagen_curator.grouping.statements import release_statements
 from oxagen_curator.memories.ranking import rerank
-from oxagen_curator.memories.scope import find_memory, visible
+from oxagen_curator.memories.scope import find_memory, visible, within_reach
 from oxagen_curator.memories.tombstones import bury
 from oxagen_curator.proposals import erasing
 from oxagen_curator.proposals.desk import steering_lock
@@ -71,7 +71,10 @@ def forget_memories(context: Context, request: ForgetRequest) -> Forgetting:
 def _find(context: Context, connection: Connection, typed_ids: Sequence[str]) -> _Doomed:
     current = {find_memory(context, connection, typed).fingerprint for typed in typed_ids}
     ours = memories.c.workspace_id == context.workspace_id
-    rows = connection.execute(select(memories).where(ours, memories.c.fingerprint.in_(current)).order_by("id")).all()
+    same_words = select(memories).where(ours, memories.c.fingerprint.in_(current))
+    rows = connection.execute(same_words.where(within_reach(context)).order_by("id")).all()
+    # A host cannot erase a text that someone else holds too, only its own memory of it.
+    current -= {row.fingerprint for row in connection.execute(same_words.where(~within_reach(context)))}
     ids = [row.id for row in rows]
     history = connection.scalars(select(earlier_texts.c.statement).where(earlier_texts.c.memory_id.in_(ids)))
     earlier = set(map(fingerprint, history))
@@ -111,7 +114,7 @@ def _account(context: Context, connection: Connection, doomed: _Doomed) -> Forge
             Erased(id=row.id, source=None if row.path.startswith(SAVED) else row.path, host=names[row.host_id])
             for row in doomed.memories
         ),
-        fingerprints=tuple(sorted(doomed.fingerprints)),
+        fingerprints=tuple(sorted(doomed.fingerprints | {row.fingerprint for row in doomed.memories})),
         same=tuple(connection.scalars(others.where(related, memories.c.id.not_in(doomed.ids)).order_by("id"))),
         records=tuple(connection.scalars(merged.order_by("path"))),
         pull_requests=tuple(sorted({proposal.number for proposal in doomed.proposals if proposal.number})),
@@ -132,6 +135,7 @@ def _erase(context: Context, connection: Connection, doomed: _Doomed) -> None:
     connection.execute(delete(memories).where(memories.c.id.in_(doomed.ids)))
     connection.execute(delete(rejections).where(rejections.c.statement_id.in_([s.id for s in doomed.statements])))
     history = select(earlier_texts).join(memories).where(memories.c.workspace_id == context.workspace_id)
+    history = history.where(within_reach(context))
     copies = [row.id for row in connection.execute(history) if fingerprint(row.statement) in doomed.fingerprints]
     connection.execute(delete(earlier_texts).where(earlier_texts.c.id.in_(copies)))
     for row in doomed.statements:

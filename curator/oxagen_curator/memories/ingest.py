@@ -1,10 +1,9 @@
 """Applies one upload from a host."""
 
-from sqlalchemy import Connection
-
 from oxagen_curator.catalogue import store_servings
 from oxagen_curator.context import Context
 from oxagen_curator.grouping.backlog import compare_pending
+from oxagen_curator.hosts import note_health, note_host
 from oxagen_curator.memories.linking import link_memories
 from oxagen_curator.memories.notes import store_notes
 from oxagen_curator.memories.ranking import rerank
@@ -12,10 +11,8 @@ from oxagen_curator.memories.retirement import mark_missing, retire
 from oxagen_curator.memories.scope import admits, scope_of
 from oxagen_curator.memories.signals import store_signals
 from oxagen_curator.memories.tombstones import forgotten_among
-from oxagen_curator.store.database import upsert
-from oxagen_curator.store.schema import hosts
 from oxagen_steering.messages.base import Problem
-from oxagen_steering.messages.uploads import Host, Note, Receipt, Signal, Upload
+from oxagen_steering.messages.uploads import Note, Receipt, Signal, Upload
 from oxagen_steering.messages.workspace import Workspace
 
 # An upload gets the time that its own texts usually need.
@@ -24,19 +21,20 @@ _SECONDS_PER_TEXT = 0.02
 _MOST_SECONDS = 30
 
 
-def ingest(context: Context, upload: Upload) -> Receipt:
-    receipt = _store(context, upload)
+def ingest(context: Context, upload: Upload, *, from_collector: bool = True) -> Receipt:
+    receipt = _store(context, upload, from_collector)
     # An upload with no new text does not pay for a backlog. `compare_memories` works that off.
     if texts := receipt.added + receipt.edited:
         compare_pending(context, min(_LEAST_SECONDS + _SECONDS_PER_TEXT * texts, _MOST_SECONDS))
     return receipt
 
 
-def _store(context: Context, upload: Upload) -> Receipt:
-    host_id = upload.host.id
+def _store(context: Context, upload: Upload, from_collector: bool) -> Receipt:
     with context.database.write() as connection:
         workspace = context.workspace(connection)
-        note_host(context, connection, upload.host)
+        host_id = note_host(context, connection, upload.host)
+        if from_collector:
+            note_health(context, connection, host_id, upload)
         # Not refused, or the host would keep the text in its outbox.
         forgotten = forgotten_among(context, connection, (note.statement for note in upload.notes))
         objections = [(note, _objection(workspace, note)) for note in upload.notes if note.statement not in forgotten]
@@ -65,9 +63,3 @@ def _objection(workspace: Workspace, note: Note) -> str | None:
     if not admits(workspace, scope_of(note.repositories), note.personal):
         return "It is outside the workspace."
     return None
-
-
-def note_host(context: Context, connection: Connection, host: Host) -> None:
-    latest = {"name": host.name, "person": context.person, "seen_at": context.now()}
-    write = upsert(hosts).values(workspace_id=context.workspace_id, id=host.id, **latest)
-    connection.execute(write.on_conflict_do_update(index_elements=list(hosts.primary_key), set_=latest))

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, select, true
 from oxagen_curator.context import Context
 from oxagen_curator.store.database import AnyRow
 from oxagen_curator.store.ids import MEMORY_PREFIX
-from oxagen_curator.store.schema import memories
+from oxagen_curator.store.schema import hosts, memories
 from oxagen_steering.errors import NotFound
 from oxagen_steering.messages.base import storable
 from oxagen_steering.messages.workspace import Workspace
@@ -36,7 +36,15 @@ def visible(context: Context, connection: Connection) -> ColumnElement[bool]:
     known = known_scopes(context, connection)
     hidden = [scope for scope, personal in known if not personal and not admits(workspace, scope, personal)]
     shown: ColumnElement[bool] = memories.c.personal | memories.c.scope.not_in(hidden) if hidden else true()
-    return shown if workspace.personal else shown & ~memories.c.personal
+    return (shown if workspace.personal else shown & ~memories.c.personal) & within_reach(context)
+
+
+def within_reach(context: Context) -> ColumnElement[bool]:
+    """Only a curator sees other people's memories."""
+    if context.role == "curator":
+        return true()
+    own = select(hosts.c.id).filter_by(workspace_id=context.workspace_id, person=context.person)
+    return memories.c.host_id.in_(own.correlate(None))
 
 
 def find_memory(context: Context, connection: Connection, typed: str) -> AnyRow:

@@ -12,7 +12,8 @@ from oxagen_steering.sameness import fingerprint
 
 def bury(context: Context, connection: Connection, fingerprints: Iterable[str]) -> None:
     rows = [{"workspace_id": context.workspace_id, "fingerprint": each} for each in fingerprints]
-    connection.execute(upsert(tombstones).on_conflict_do_nothing(), rows)
+    if rows:
+        connection.execute(upsert(tombstones).on_conflict_do_nothing(), rows)
 
 
 def forgotten_among(context: Context, connection: Connection, texts: Iterable[str]) -> set[str]:

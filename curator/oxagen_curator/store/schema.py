@@ -66,6 +66,8 @@ hosts = Table(
     Column("name", Text, nullable=False),
     Column("person", Text, nullable=False),
     Column("seen_at", Moment, nullable=False),
+    Column("backlog", BigInteger, nullable=False, default=0),
+    Column("problems", JSON, nullable=False, default=list),
 )
 
 # Memories that say the same, with their rank kept up to date so that listing computes nothing.

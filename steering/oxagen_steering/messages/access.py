@@ -17,3 +17,14 @@ class TokenInfo(Caller):
     id: str
     created_at: AwareDatetime
     revoked_at: AwareDatetime | None
+
+
+class HostInfo(Message):
+    id: str
+    name: str
+    person: str
+    seen_at: AwareDatetime
+    memories: int
+    backlog: int
+    """Items that were still in its outbox at its last upload."""
+    problems: tuple[str, ...]

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from oxagen_collector.hook import layout
-from oxagen_collector.index_files import VECTORS, replacing
 from oxagen_steering.errors import Unavailable
 from oxagen_steering.models import (
     MODEL_FAILURE,
@@ -22,8 +20,9 @@ from oxagen_steering.models import (
     remember_failure,
     why_not_fetched,
 )
-from oxagen_steering.recall import vector_file
+from oxagen_steering.recall import INDEX, vector_file
 from oxagen_steering.recall.index import KeywordIndex
+from oxagen_steering.recall.index_files import VECTORS, replacing
 from oxagen_steering.recall.passages import passages
 from oxagen_steering.recall.vector_file import Row, VectorFacts
 from oxagen_steering.record import Record
@@ -39,8 +38,11 @@ _RECORDS_PER_BATCH = 64
 _MOST_THREADS = 4
 
 
-def refresh_vectors(home: Path, progress: Progress) -> None:
-    """Without a model, recall goes on by keywords. If another process is embedding, it takes on the new records."""
+def refresh_vectors(home: Path, progress: Progress, *, models: Path | None = None) -> None:
+    """For the index in `home`. `models` is the home folder that holds the model, if that is another.
+
+    Without a model, recall goes on by keywords. If another process is embedding, it takes on the new records.
+    """
     lock = FileLock(home / f"{VECTORS}.lock", timeout=0)
     try:
         lock.acquire()
@@ -49,7 +51,7 @@ def refresh_vectors(home: Path, progress: Progress) -> None:
     try:
         done = None
         while done != (state := _index_state(home)):
-            _catch_up(home, *state, progress)
+            _catch_up(home, models or home, *state, progress)
             done = state
     finally:
         lock.release()
@@ -67,26 +69,26 @@ def model_state(home: Path) -> tuple[str | None, str | None]:
 
 
 def _index_state(home: Path) -> tuple[str, str, int]:
-    with KeywordIndex(str(home / layout.INDEX)) as index:
+    with KeywordIndex(str(home / INDEX)) as index:
         return index.stamp, index.model, index.records
 
 
-def _catch_up(home: Path, stamp: str, name: str, records: int, progress: Progress) -> None:
+def _catch_up(home: Path, models: Path, stamp: str, name: str, records: int, progress: Progress) -> None:
     path = home / VECTORS
     old = vector_file.read_facts(path)
     if not records or old is None or old.model != name:
         path.unlink(missing_ok=True)
     try:
-        if records and (files := _model_files(home, name, old, progress)):
+        if records and (files := _model_files(models, name, old, progress)):
             facts = VectorFacts(name, files.identity, str(files.tokenizer), str(files.weights), stamp)
             if old and old.identity != facts.identity:
                 path.unlink(missing_ok=True)
             if facts != old:
                 _embed_missing(home, files, facts, progress)
-            (home / MODEL_FAILURE).unlink(missing_ok=True)
+            (models / MODEL_FAILURE).unlink(missing_ok=True)
     except Unavailable as error:
         path.unlink(missing_ok=True)
-        remember_failure(home, name, error)
+        remember_failure(models, name, error)
 
 
 def _model_files(home: Path, name: str, old: VectorFacts | None, progress: Progress) -> ModelFiles | None:
@@ -101,7 +103,7 @@ def _model_files(home: Path, name: str, old: VectorFacts | None, progress: Progr
 def _embed_missing(home: Path, files: ModelFiles, facts: VectorFacts, progress: Progress) -> None:
     path = home / VECTORS
     known = {digest for digest, _, _ in vector_file.read_rows(path)} if path.exists() else set()
-    with KeywordIndex(str(home / layout.INDEX)) as index:
+    with KeywordIndex(str(home / INDEX)) as index:
         numbers = {digest: number for number, digest in enumerate(index.digests())}
         missing = [(digest, index.document(number)) for digest, number in numbers.items() if digest not in known]
     rows: list[Row] = []

@@ -7,11 +7,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from oxagen_steering.recall.index import KeywordIndex
+
 VECTORS = "vectors.sqlite"
 UNREADABLE = (sqlite3.Error, KeyError, AttributeError, TypeError, ValueError)
 """Damage to the index can also show as a missing fact, or one of the wrong type."""
 
 _SWAP_SECONDS = 2
+
+
+def usable_revision(path: Path, configuration: str, *, thorough: bool = True) -> str | None:
+    """That of the records in an index, unless it has to be built again anyway. `thorough` reads all of it."""
+    try:
+        with KeywordIndex(str(path)) as index:
+            return (
+                index.revision if index.configuration == configuration and (not thorough or index.is_intact()) else None
+            )
+    except UNREADABLE:
+        return None
 
 
 @contextmanager

@@ -8,17 +8,16 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
-from oxagen_collector.hook import layout
-from oxagen_collector.index_files import UNREADABLE, VECTORS
 from oxagen_steering.embedding import Embedder
 from oxagen_steering.errors import Unavailable
 from oxagen_steering.messages.base import Message, Text
 from oxagen_steering.models import ModelFiles
-from oxagen_steering.recall import choosing, vector_file
+from oxagen_steering.recall import INDEX, choosing, vector_file
 from oxagen_steering.recall.build import term_strengths
 from oxagen_steering.recall.choosing import Candidate
 from oxagen_steering.recall.hybrid import HybridIndex
 from oxagen_steering.recall.index import KeywordIndex
+from oxagen_steering.recall.index_files import UNREADABLE, VECTORS
 from oxagen_steering.recall.prompts import meaningful_parts
 from oxagen_steering.recall.query import PROMPT, Hit, Query
 from oxagen_steering.recall.ranking import Ranking, asked_terms, keyword_scores
@@ -36,6 +35,8 @@ class Considered(Message):
     keywords: tuple[Text, ...]
     """The stems that it shares with the prompt."""
     verdict: str
+    entry: str = ""
+    """Its part of the served block."""
 
     @property
     def served(self) -> bool:
@@ -117,7 +118,7 @@ class Recaller:
     @contextmanager
     def _index(self) -> Iterator[KeywordIndex]:
         try:
-            with KeywordIndex(str(self._home / layout.INDEX)) as index:
+            with KeywordIndex(str(self._home / INDEX)) as index:
                 yield index
         except UNREADABLE as error:
             raise Unavailable(f"The index cannot be read: {error}.", "Run `oxagen sync` to build it again.") from error
@@ -161,4 +162,6 @@ def _explained(index: KeywordIndex, candidate: Candidate, asked: list[str]) -> C
     record = Record.model_validate_json(index.document(candidate.record.number))
     held = term_strengths(record)
     shared = tuple(term for term in asked if term in held)
-    return Considered(record=record, score=candidate.score, keywords=shared, verdict=candidate.verdict)
+    return Considered(
+        record=record, score=candidate.score, keywords=shared, verdict=candidate.verdict, entry=candidate.entry
+    )
