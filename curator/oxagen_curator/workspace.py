@@ -1,5 +1,6 @@
-"""The workspace itself: making the local one, and how things stand in it."""
+"""The workspace itself: finding or making one, and how things stand in it."""
 
+import re
 from pathlib import Path
 from typing import get_args
 
@@ -11,27 +12,39 @@ from oxagen_curator.published import count_served, withheld
 from oxagen_curator.store.database import Database, upsert
 from oxagen_curator.store.ids import new_id
 from oxagen_curator.store.schema import memories, pull_requests, workspaces
+from oxagen_steering.errors import BadInput, NotFound
 from oxagen_steering.messages.access import Caller
 from oxagen_steering.messages.workspace import Workspace, WorkspaceStatus
 from oxagen_steering.repository import repository_name
 from oxagen_steering.vocabulary import MemoryState
 
 DEFAULT_NAME = "default"
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
-def default_repository(home: Path) -> Path:
-    return home.resolve() / "steering"
+def check_name(name: str) -> str:
+    """A name is also a folder's, on any system."""
+    if not _NAME.fullmatch(name):
+        advice = "Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit."
+        raise BadInput(f"{name[:80]!r} cannot name a workspace.", advice)
+    return name
 
 
-def local_workspace_id(database: Database, home: Path) -> str:
-    """Made on first use. Its repository is made later, by the first command that needs git."""
-    existing = select(workspaces.c.id).where(workspaces.c.name == DEFAULT_NAME)
+def default_repository(home: Path, name: str = DEFAULT_NAME) -> Path:
+    return home.resolve() / ("steering" if name == DEFAULT_NAME else f"steering-{name}")
+
+
+def find_workspace(database: Database, home: Path, name: str, create: bool) -> str:
+    """Its id. A new one's repository is made later, by the first command that needs git."""
+    existing = select(workspaces.c.id).where(workspaces.c.name == check_name(name))
     with database.read() as connection:
         if found := connection.scalar(existing):
             return str(found)
-    settings = {"steering": str(default_repository(home)), "forge": "local", "repos": [], "personal": True}
+    if not create:
+        raise NotFound(f"There is no workspace named {name}.", "Check its name and the database's URL.")
+    settings = {"steering": str(default_repository(home, name)), "forge": "local", "repos": [], "personal": True}
     with database.write() as connection:
-        made = upsert(workspaces).values(id=new_id("ws"), name=DEFAULT_NAME, revision="", **settings)
+        made = upsert(workspaces).values(id=new_id("ws"), name=name, revision="", **settings)
         connection.execute(made.on_conflict_do_nothing())
         return str(connection.scalar(existing))
 
@@ -48,7 +61,7 @@ def steering_identity(workspace: Workspace) -> str:
 
 
 def ensure_default_repository(context: Context, workspace: Workspace) -> None:
-    folder = default_repository(context.home)
+    folder = default_repository(context.home, identify_caller(context).workspace)
     if workspace.steering == str(folder) and not (folder / ".git").exists():
         from oxagen_curator.forge.connect import create_local_repository
 

@@ -13,8 +13,8 @@ from tests.support.npm import TOOLS
 _INSTALL_SECONDS = 600
 
 
-def conda_program(name: str, version: str) -> Path:
-    """The program that the package of the same name installs. Skips the test where micromamba is missing."""
+def conda_program(name: str, version: str, program: str | None = None) -> Path:
+    """A package's program, by default that of the same name. Skips the test where micromamba is missing."""
     folder = TOOLS / f"{name}-{version}"
     installed = folder / "installed"
     TOOLS.mkdir(exist_ok=True)
@@ -22,9 +22,10 @@ def conda_program(name: str, version: str) -> Path:
         if not installed.exists():
             _install(f"{name}=={version}", folder)
             installed.touch()
-    program = shutil.which(name, path=os.pathsep.join(str(folder / "env" / part) for part in ("bin", "Library/bin")))
-    assert program, f"{name} {version} holds no program of that name"
-    return Path(program)
+    places = os.pathsep.join(str(folder / "env" / part) for part in ("bin", "Library/bin"))
+    found = shutil.which(program or name, path=places)
+    assert found, f"{name} {version} holds no program named {program or name}"
+    return Path(found)
 
 
 def _install(package: str, folder: Path) -> None:

@@ -18,11 +18,11 @@ EVERY_STATE = get_args(MemoryState)
 
 
 class Team:
-    def __init__(self, folder):
+    def __init__(self, folder, **options):
         self.home = folder / "oxagen"
         self.steering = folder / "steering"
         self.now = datetime(2026, 3, 1, 12, tzinfo=UTC)
-        self.curator = open_curator(self.home, "Dana", lambda: self.now)
+        self.curator = open_curator(self.home, "Dana", lambda: self.now, **options)
 
     def close(self):
         self.curator.context.database.close()

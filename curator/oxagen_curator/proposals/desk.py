@@ -1,10 +1,8 @@
 """The right to work on the steering repository, and the tools for it. One operation holds it at a time."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
-
-from filelock import FileLock, Timeout
 
 from oxagen_curator.context import Context
 from oxagen_curator.forge.clone import Clone
@@ -13,7 +11,6 @@ from oxagen_curator.forge.protocol import Forge, PullRequest
 from oxagen_curator.published import RecordFile, RecordReader
 from oxagen_curator.store.ids import digest
 from oxagen_curator.workspace import ensure_default_repository, steering_identity
-from oxagen_steering.errors import Unavailable
 from oxagen_steering.home import make_private_folder
 from oxagen_steering.messages.workspace import Workspace
 from oxagen_steering.record import is_record_path
@@ -47,16 +44,8 @@ class Desk:
         return {path: files[path] for path in sorted(self.changes(head)) if is_record_path(path) and path in files}
 
 
-@contextmanager
-def steering_lock(context: Context) -> Iterator[None]:
-    folder = make_private_folder(context.home / "clones")
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(folder / f"{context.workspace_id}.lock", timeout=_PATIENCE_SECONDS))
-        except Timeout as error:
-            cause = "Another Oxagen process is still working on the steering repository."
-            raise Unavailable(cause, "Try again when it is done.") from error
-        yield
+def steering_lock(context: Context) -> AbstractContextManager[None]:
+    return context.database.lock(f"the steering repository of {context.workspace_id}", _PATIENCE_SECONDS)
 
 
 @contextmanager
@@ -72,7 +61,7 @@ def open_desk(context: Context) -> Iterator[Desk]:
 def desk_for(context: Context, workspace: Workspace) -> Iterator[Desk]:
     """For a caller that holds the lock. The clone is freshly fetched."""
     ensure_default_repository(context, workspace)
-    folder = context.home / "clones" / digest(context.workspace_id, steering_identity(workspace))[:16]
+    folder = make_private_folder(context.home / "clones") / digest(context.workspace_id, steering_identity(workspace))[:16]
     clone, forge = connect(Steering(workspace.steering, workspace.forge, workspace.api_url), folder)
     with closing(clone):
         clone.fetch()

@@ -1,59 +1,70 @@
-"""Connections and transactions, with the database's failures translated."""
+"""Transactions and locks that behave alike on SQLite and PostgreSQL, with the database's failures translated."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, Row, Table, create_engine, event, text
+from sqlalchemy import Connection, Row, Table, exc, make_url, text
 from sqlalchemy.dialects.sqlite import Insert, insert
-from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 
-from oxagen_steering.errors import Unavailable
+from oxagen_curator.store.backend import PATIENCE_SECONDS, Backend
+from oxagen_curator.store.sqlite import SQLite
+from oxagen_steering.errors import BadInput, Unavailable
+from oxagen_steering.home import make_private_folder
 
 # Named here so that opening an up-to-date store need not import Alembic.
 LATEST_MIGRATION = "0001"
-_BUSY_SECONDS = 60
 _BATCH = 500
-_CACHE_KIB = 16_000
+_URL_FORMS = "Write it as postgresql://USER@HOST/DATABASE or sqlite:///PATH."
 
 T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
 
 
+class Busy(Unavailable):
+    """Someone else held a lock for longer than the caller would wait."""
+
+
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": _BUSY_SECONDS})
-        event.listen(self._engine, "connect", _configure)
-        self._migrate()
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
 
     def read(self) -> AbstractContextManager[Connection]:
         """One consistent view, which never waits for a writer."""
-        return self._transaction("BEGIN")
+        return self._transaction(self._backend.begin_reading)
 
     def write(self) -> AbstractContextManager[Connection]:
         """All or nothing, and one writer at a time."""
-        return self._transaction("BEGIN IMMEDIATE")
+        return self._transaction(self._backend.begin_writing)
+
+    @contextmanager
+    def lock(self, name: str, timeout: float) -> Iterator[None]:
+        """Held against every other thread and process that uses this database. Raises `Busy` after `timeout`."""
+        with ExitStack() as stack:
+            with self._translated_errors():
+                held = stack.enter_context(self._backend.try_lock(name, timeout))
+            if not held:
+                raise Busy(f"Another Oxagen process is still working on {name}.", "Try again when it is done.")
+            yield
 
     def scrub(self) -> None:
-        """Leave no deleted text in the file's free space or its log."""
-        with self._translated_errors(), self._engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM")
-            busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        if busy:
-            cause = f"Another program is reading {self.path}, so that file may still hold erased text."
-            raise Unavailable(cause, "The text goes when every program has closed it.")
+        """Leave no deleted text in the database's files, as far as it allows."""
+        with self._translated_errors():
+            self._backend.scrub()
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
-        with self._translated_errors(), self._engine.begin() as connection:
+        with self._translated_errors(), self._backend.engine.begin() as connection:
             connection.exec_driver_sql(begin)
             yield connection
 
@@ -61,10 +72,14 @@ class Database:
     def _translated_errors(self) -> Iterator[None]:
         try:
             yield
-        except (IntegrityError, ProgrammingError):
-            raise  # These are our bugs, not the user's circumstances.
-        except DBAPIError as error:
-            raise Unavailable(f"The store {self.path} failed: {error.orig}.", _advice(str(error.orig))) from error
+        except OverflowError as error:
+            raise BadInput("A number is too large to store.", "Nothing was changed.") from error
+        except exc.TimeoutError as error:
+            raise Unavailable(f"Every connection to {self._backend.name} is in use.", "Try again shortly.") from error
+        except exc.DBAPIError as error:
+            if explained := self._backend.explain(error):
+                raise explained from error
+            raise  # Our bug, not the user's circumstances.
 
     def _migrate(self) -> None:
         with self.read() as connection:
@@ -72,18 +87,36 @@ class Database:
                 return
         from oxagen_curator.store.migrations import upgrade
 
-        # Switching to WAL does not wait for other connections, so first runs take turns.
-        with FileLock(f"{self.path}.lock"):
-            with self._translated_errors(), self._engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        with self.lock("the store's tables", 10 * PATIENCE_SECONDS):
+            with self._translated_errors():
+                self._backend.prepare()
             with self.write() as connection:
                 upgrade(connection)
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # We say BEGIN ourselves, which also makes migrations atomic.
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+def open_database(home: Path, url: str | None = None) -> Database:
+    """With no URL, the SQLite file in `home`."""
+    make_private_folder(home)
+    return Database(_backend_at(url) if url else SQLite(home / "store.db"))
+
+
+def _backend_at(typed: str) -> Backend:
+    # No message repeats the URL, which may hold a password.
+    try:
+        url = make_url(typed)
+    except (exc.ArgumentError, ValueError):
+        raise BadInput("The database URL cannot be read.", _URL_FORMS) from None
+    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:") and not url.host:
+        return SQLite(Path(str(url.database)).absolute())
+    if url.drivername not in ("postgres", "postgresql", "postgresql+psycopg"):
+        raise BadInput("The database URL names neither PostgreSQL nor a SQLite file.", _URL_FORMS)
+    if "@" in f"{url.host}{url.database}":
+        raise BadInput("The database URL has more than one @.", "Write an @ in the password as %40.")
+    try:
+        from oxagen_curator.store.postgres import Postgres
+    except ImportError as error:
+        raise Unavailable("PostgreSQL's driver is not installed.", "Install `oxagen[postgres]`.") from error
+    return Postgres(url)
 
 
 def _migration_of(connection: Connection) -> str | None:
@@ -93,16 +126,8 @@ def _migration_of(connection: Connection) -> str | None:
     return version
 
 
-def _advice(cause: str) -> str:
-    if "locked" in cause:
-        return "Another Oxagen process is writing; try again when it is done."
-    if "malformed" in cause or "not a database" in cause:
-        return "Restore it from a backup, or move it aside to collect afresh. Merged records are safe in git."
-    return "Check the disk's free space and the file's permissions. Nothing was changed."
-
-
 def upsert(table: Table) -> Insert:
-    """An INSERT that takes an ON CONFLICT clause."""
+    """An INSERT that takes an ON CONFLICT clause, on either database."""
     return insert(table)
 
 
