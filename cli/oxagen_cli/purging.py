@@ -9,6 +9,7 @@ from pathlib import Path
 from oxagen_cli import wording
 
 _STORE = "store.db"
+_ENROLMENT = "enrolment.json"
 _STEERING = "steering"
 # Whatever writes something new into the home folder has to name it here.
 _PATTERNS = (
@@ -25,7 +26,6 @@ _PATTERNS = (
     "servings.log",
     "servings.log.sending",
     "socket",
-    "store.db-locks",
     "started-in",
     "collect.lock",
     "config.lock",
@@ -58,13 +58,14 @@ _PATTERNS = (
 
 
 def our_files(home: Path) -> list[Path]:
-    """Nothing, in a folder with no store. The store comes last, so an interrupted purge can be run again."""
-    if not (home / _STORE).exists():
+    """Nothing, in a folder with no store or enrolment. Those come last, so an interrupted purge can be run again."""
+    proofs = [home / name for name in (_ENROLMENT, _STORE) if (home / name).exists()]
+    if not proofs:
         return []
     found = [path for pattern in _PATTERNS for path in home.glob(pattern)]
-    if (home / _STEERING / ".git").exists():
+    if home / _STORE in proofs and (home / _STEERING / ".git").exists():
         found.append(home / _STEERING)
-    return [*sorted(found), home / _STORE]
+    return [*sorted(found), *proofs]
 
 
 def sole_copy(home: Path) -> str | None:
