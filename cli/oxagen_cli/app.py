@@ -11,18 +11,22 @@ import typer
 from oxagen_cli import terminal
 from oxagen_cli.commands import (
     amnesia,
+    audit,
     collect,
     collector,
     config,
     curate,
     demo,
     doctor,
+    enroll,
     init,
     mcp,
     pr,
     recall,
+    serve,
     status,
     sync,
+    token,
     uninstall,
 )
 from oxagen_cli.commands.memory import (
@@ -63,6 +67,7 @@ app = _group(
     {
         "demo": demo.demo,
         "init": init.init,
+        "enroll": enroll.enroll,
         "status": status.status,
         "doctor": doctor.doctor,
         "collect": collect.collect,
@@ -72,6 +77,8 @@ app = _group(
         "config": config.config,
         "amnesia": amnesia.amnesia,
         "mcp": mcp.mcp,
+        "serve": serve.serve,
+        "audit": audit.audit,
         "uninstall": uninstall.uninstall,
     },
     epilog="Start with `oxagen memory list` to see what your agents have learned.",
@@ -129,6 +136,13 @@ app.add_typer(
         },
     ),
     name="collector",
+)
+app.add_typer(
+    _group(
+        "Give and take away access to the server. Run these on its machine.",
+        {"create": token.create, "list": token.list_tokens, "revoke": token.revoke, "webhook": token.webhook},
+    ),
+    name="token",
 )
 
 

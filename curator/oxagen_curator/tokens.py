@@ -5,6 +5,7 @@ import secrets
 
 from sqlalchemy import insert, select, update
 
+from oxagen_curator import audit
 from oxagen_curator.context import Context
 from oxagen_curator.store.database import AnyRow, Database
 from oxagen_curator.store.schema import tokens, workspaces
@@ -20,10 +21,13 @@ def create_token(context: Context, person: str, role: Role) -> str:
     """The only time that the token itself exists here."""
     if not (person := person.strip()) or not person.isprintable():
         raise BadInput("A token needs the name of the person it is for.", "Give one, on a single line.")
+    if PREFIX in person:
+        raise BadInput("That looks like a token, and names are not kept secret.", "Give the person's name.")
     token = PREFIX + secrets.token_hex(24)
     values = {"id": f"tok_{secrets.token_hex(6)}", "hash": _hash(token), "person": person, "role": role}
     with context.database.write() as connection:
         connection.execute(insert(tokens).values(workspace_id=context.workspace_id, created_at=context.now(), **values))
+        audit.append(context, connection, "create_token", [values["id"]])
     return token
 
 
@@ -40,9 +44,10 @@ def revoke_tokens(context: Context, typed: str) -> list[TokenInfo]:
     chosen = [token for token in live if token.person == typed] or (by_id if len(by_id) == 1 else [])
     if not chosen:
         raise NotFound("No one live token goes by that id or name.", "`oxagen token list` shows them.")
-    now = context.now()
+    now, ids = context.now(), [token.id for token in chosen]
     with context.database.write() as connection:
-        connection.execute(update(tokens).where(tokens.c.id.in_([token.id for token in chosen])).values(revoked_at=now))
+        connection.execute(update(tokens).where(tokens.c.id.in_(ids)).values(revoked_at=now))
+        audit.append(context, connection, "revoke_token", ids)
     return [token.model_copy(update={"revoked_at": now}) for token in chosen]
 
 

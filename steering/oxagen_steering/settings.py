@@ -81,6 +81,16 @@ class CurateSettings(Section):
     retire_after_days: int = Field(default=180, ge=1, le=36500, description="Days unused until a memory retires")
 
 
+class ServerSettings(Section):
+    requests_per_second: int = Field(default=100, ge=1, description="Most requests a second that one token may make")
+    failed_sign_ins_per_minute: int = Field(
+        default=30, ge=1, description="Most wrong tokens or signatures a minute from one address"
+    )
+    sync_seconds: int = Field(
+        default=60, ge=1, le=86400, description="The server looks for merges this often, in case no webhook came"
+    )
+
+
 class Settings(Section):
     person: str | None = Field(
         default=None, description="Your name in pull requests and dismissals; default: git's user.name"
@@ -91,6 +101,7 @@ class Settings(Section):
     claude: ClaudeSettings = Field(default_factory=ClaudeSettings)
     judge: JudgeSettings = Field(default_factory=JudgeSettings)
     service: ServiceSettings = Field(default_factory=ServiceSettings)
+    server: ServerSettings = Field(default_factory=ServerSettings)
 
 
 def load_settings(home: Path) -> Settings:

@@ -1,24 +1,22 @@
-"""The real server on loopback, in a thread of the test's process."""
+"""The real server on loopback, in a thread of the test's process. Its schedule does not run."""
 
-import socket
 import threading
 from contextlib import contextmanager
 
-import uvicorn
-
-from oxagen_curator.server.app import create_app
+from oxagen_curator.server.running import address_of, listen, web_server
+from oxagen_curator.server.state import Server
 
 
 @contextmanager
 def serving(context):
-    """Yields the URL. The socket is listening before the server starts, so no request has to wait and retry."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(create_app(context), log_config=None, access_log=False))
-        thread = threading.Thread(target=server.run, args=([listener],))
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    """Takes a `Context` or a `Server`, and yields the URL. The socket listens first, so no request has to retry."""
+    web = web_server(context if isinstance(context, Server) else Server(context))
+    with listen("127.0.0.1", 0) as listener:
+        thread = threading.Thread(target=web.run, args=([listener],))
+        url = address_of(listener)
         thread.start()
         try:
             yield url
         finally:
-            server.should_exit = True
+            web.should_exit = True
             thread.join()

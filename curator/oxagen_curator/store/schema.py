@@ -11,13 +11,13 @@ from sqlalchemy import (
     Float,
     ForeignKey,
     Index,
-    Integer,
     LargeBinary,
     MetaData,
     Table,
-    Text,
     TypeDecorator,
 )
+
+from oxagen_curator.store.columns import Id, Integer, Text
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
@@ -35,9 +35,6 @@ class Moment(TypeDecorator[datetime]):
     def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
         return None if value is None else EPOCH + value * _TICK
 
-
-# Prefix searches need ids in byte order, whatever the database's locale.
-Id = Text().with_variant(Text(collation="C"), "postgresql")
 
 metadata = MetaData()
 
@@ -81,7 +78,25 @@ groups = Table(
     # EPOCH when never used: the databases put NULL at opposite ends of an index.
     Column("last_used_at", Moment, nullable=False),
     Column("captured_at", Moment, nullable=False),
-    Index("groups_by_rank", "workspace_id", "uses", "last_used_at", "captured_at", "id"),
+    Column("profile", BigInteger, nullable=False, default=0, index=True),
+    Index("groups_by_rank", "workspace_id", "uses", "last_used_at", "captured_at", "id", "profile"),
+)
+
+# How many groups have each profile, with a row for each kind of member in it; see memories/tallies.py.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("profile", BigInteger, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("groups", Integer, nullable=False),
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), nullable=False),
+    Column("state", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("personal", Boolean, nullable=False),
+    Column("harness", Text, nullable=False),
+    Column("type", Text),
+    Column("subagent", Text),
+    sqlite_with_rowid=False,
 )
 
 # Each distinct text of the memories and of the records in force, once for each origin and scope.
@@ -186,7 +201,9 @@ memories = Table(
     Column("evidence", JSON, nullable=False, default=list),
     Column("confidence", Float),
     Column("statement", Text, nullable=False),
-    Index("memories_by_group", "group_id", "state", "scope", "personal", "harness", "type", "agent_id"),
+    Index("memories_by_group", "group_id", "state", "scope", "personal"),
+    Index("memories_by_agent", "agent_id"),
+    Index("memories_by_host", "host_id"),
     Index("memories_by_state", "workspace_id", "state", "present", "has_signal", "active_at"),
     Index("memories_by_scope", "workspace_id", "scope", "personal"),
     Index("memories_by_record", "workspace_id", "record", "active_at"),
@@ -350,4 +367,36 @@ tokens = Table(
     Column("role", Text, nullable=False),
     Column("created_at", Moment, nullable=False),
     Column("revoked_at", Moment),
+)
+
+# Triggers refuse to change or delete its rows.
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), primary_key=True),
+    Column("id", Id, primary_key=True),
+    Column("at", Moment, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("token_id", Id),
+    Column("operation", Text, nullable=False),
+    Column("ids", JSON, nullable=False),
+    Column("outcome", Text, nullable=False),
+)
+
+# A job with no row is due.
+scheduled_jobs = Table(
+    "scheduled_jobs",
+    metadata,
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), primary_key=True),
+    Column("name", Id, primary_key=True),
+    Column("due_at", Moment, nullable=False),
+)
+
+# Checking a signature takes the secret itself, so a hash would not do.
+webhook_secrets = Table(
+    "webhook_secrets",
+    metadata,
+    Column("workspace_id", Id, ForeignKey("workspaces.id"), primary_key=True),
+    Column("secret", Text, nullable=False),
 )

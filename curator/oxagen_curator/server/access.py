@@ -1,0 +1,96 @@
+"""The one way in: a token becomes a curator that keeps to its role and writes the audit log."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, cast
+
+from oxagen_curator import audit
+from oxagen_curator.context import Context
+from oxagen_curator.server.auditing import ids_in, is_logged
+from oxagen_curator.server.failures import log
+from oxagen_curator.server.roles import least_role, permits
+from oxagen_curator.server.state import Server
+from oxagen_curator.service import LocalCurator
+from oxagen_curator.tokens import authenticate
+from oxagen_steering.errors import Forbidden, OxagenError, Revoked, Unauthenticated, Unavailable
+from oxagen_steering.interface import Curator
+from oxagen_steering.messages.workspace import WorkspaceChange
+from oxagen_steering.operations import NAMES, operation
+
+
+def curator_for(server: Server, token: str | None, *, address: str = "", about_to: str | None = None) -> Curator:
+    """With `about_to`, a role that may not call that operation is refused now, before its arguments are read."""
+    try:
+        if not token:
+            raise Unauthenticated("This needs a token.", "Send it as `Authorization: Bearer TOKEN`.")
+        found = authenticate(server.database, token)
+    except Revoked:
+        # Its host must always learn of this, to clear its mirror.
+        raise
+    except Unauthenticated:
+        server.throttle.count_failed_sign_in(address)
+        raise
+    except Unavailable as error:
+        raise store_is_down(error) from error
+    server.throttle.count_request(found.id)
+    guarded = Guarded(server.context_for(found.workspace_id, found.person, found.role), found.id)
+    if about_to:
+        guarded.check_role(about_to)
+    return cast(Curator, guarded)
+
+
+def store_is_down(error: Unavailable) -> Unavailable:
+    """For callers who have not signed in, and so are not told where the store is."""
+    log.warning("%s", error.cause)
+    return Unavailable("The server cannot reach its database.", "Try again in a moment.")
+
+
+class Guarded:
+    """Has every operation of `Curator`."""
+
+    def __init__(self, context: Context, token_id: str | None) -> None:
+        self._context = context
+        self._token_id = token_id
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name not in NAMES:
+            raise AttributeError(name)
+        return partial(self._call, name)
+
+    def check_role(self, name: str) -> None:
+        role = self._context.role
+        if not permits(role, name):
+            self._log(name, (), Forbidden.__name__)
+            raise Forbidden(f"That takes a {least_role(name)} token, and this is a {role} token.")
+
+    def _call(self, name: str, /, *given: object, **named: object) -> object:
+        self.check_role(name)
+        arguments = operation(name).signature.bind(*given, **named).arguments
+        try:
+            _refuse_new_steering(arguments.values())
+            result = getattr(LocalCurator(self._context), name)(**arguments)
+        except Exception as error:
+            if isinstance(error, Forbidden) or is_logged(name, None):
+                self._log(name, ids_in(arguments), type(error).__name__ if isinstance(error, OxagenError) else "Bug")
+            raise
+        if is_logged(name, result):
+            self._log(name, ids_in(result) or ids_in(arguments), audit.DONE)
+        return result
+
+    def _log(self, name: str, ids: Iterable[str], outcome: str) -> None:
+        try:
+            with self._context.database.write() as connection:
+                audit.append(self._context, connection, name, ids, outcome=outcome, token_id=self._token_id)
+        except Unavailable:
+            # The operation has happened, and its caller must be told so.
+            log.error("Missing from the audit log: %s by %s of %s: %s", name, self._token_id, list(ids), outcome)
+
+
+def _refuse_new_steering(arguments: Iterable[object]) -> None:
+    """These choose which folders the server touches, and where it sends its forge token."""
+    for change in arguments:
+        if isinstance(change, WorkspaceChange) and (change.steering, change.forge, change.api_url) != (None,) * 3:
+            raise Forbidden(
+                "No token can change a workspace's steering repository, forge or API address.",
+                "Run `oxagen config` on the server's machine.",
+            )

@@ -1,0 +1,41 @@
+"""A forge's word that something changed. Nothing in the payload is believed: it only brings the next sync forward."""
+
+import hashlib
+import hmac
+import secrets
+from collections.abc import Mapping
+
+from sqlalchemy import delete, insert, select
+
+from oxagen_curator import audit
+from oxagen_curator.context import Context
+from oxagen_curator.store.database import Database
+from oxagen_curator.store.schema import webhook_secrets
+
+PREFIX = "/webhooks"
+_SIGNATURE_HEADERS = ("X-Hub-Signature-256", "X-Gitea-Signature", "X-Forgejo-Signature")
+
+
+def webhook_secret(context: Context, *, renew: bool = False) -> str:
+    """Made when first asked for."""
+    ours = {"workspace_id": context.workspace_id}
+    with context.database.write() as connection:
+        secret: str | None = connection.scalar(select(webhook_secrets.c.secret).filter_by(**ours))
+        if renew or secret is None:
+            secret = secrets.token_hex(32)
+            connection.execute(delete(webhook_secrets).filter_by(**ours))
+            connection.execute(insert(webhook_secrets).values(secret=secret, **ours))
+            audit.append(context, connection, "create_webhook_secret")
+    return secret
+
+
+def signature_in(headers: Mapping[str, str]) -> str:
+    return next(filter(None, map(headers.get, _SIGNATURE_HEADERS)), "").removeprefix("sha256=")
+
+
+def is_signed(database: Database, workspace_id: str, body: bytes, signature: str) -> bool:
+    with database.read() as connection:
+        found = connection.scalar(select(webhook_secrets.c.secret).filter_by(workspace_id=workspace_id))
+    # A workspace with no secret takes as long to refuse as any other.
+    expected = hmac.new((found or "").encode(), body, hashlib.sha256).hexdigest()
+    return hmac.compare_digest(expected.encode(), signature.encode()) and found is not None
