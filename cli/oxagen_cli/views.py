@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from oxagen_cli import terminal, wording
@@ -10,6 +10,7 @@ from oxagen_cli import terminal, wording
 if TYPE_CHECKING:
     from oxagen_collector.install import Change, HarnessState
     from oxagen_collector.service.state import ServiceState
+    from oxagen_steering.messages.base import Problem
     from oxagen_steering.messages.proposals import ProposedRecord, PullRequestSummary, Skipped
     from oxagen_steering.messages.usage import Usage
     from oxagen_steering.messages.workspace import SyncReport, Workspace
@@ -113,6 +114,15 @@ def workspace_facts(workspace: Workspace) -> dict[str, object]:
         "Repositories": ", ".join(workspace.repos) or unlisted,
         "Personal": "collected" if workspace.personal else "not collected",
     }
+
+
+def print_left_out(folders: Sequence[Problem]) -> None:
+    if folders:
+        terminal.say()
+        terminal.say("Left private", "bold")
+    for folder in folders:
+        terminal.say(f"  {folder.subject}")
+        terminal.say(f"    {folder.message}", "dim")
 
 
 def describe_hooks(hooks: Mapping[str, bool]) -> str:

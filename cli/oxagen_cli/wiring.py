@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -16,8 +17,10 @@ from oxagen_steering.home import locate_home
 
 if TYPE_CHECKING:
     from oxagen_collector.collect import CollectReport
+    from oxagen_curator.service import LocalCurator
     from oxagen_steering.interface import Curator
     from oxagen_steering.messages.base import Message
+    from oxagen_steering.messages.uploads import Note
     from oxagen_steering.messages.workspace import Workspace, WorkspaceChange
     from oxagen_steering.settings import Settings
 
@@ -56,14 +59,26 @@ class Session:
         return self.collect()
 
     def configure(self, change: WorkspaceChange) -> Workspace:
+        """Changing nothing takes no curator token, so that `init` can mend the hooks on any host."""
+        with working("Setting up the workspace"):
+            if change.model_dump(exclude_none=True) or self.may_curate():
+                workspace = self.curator.configure_workspace(change)
+            else:
+                workspace = self.curator.describe_workspace()
+            self.adopt_workspace()
+        return workspace
+
+    def adopt_workspace(self) -> None:
         from oxagen_collector.service.state import announce_new_workspace
 
-        with working("Setting up the workspace"):
-            workspace = self.curator.configure_workspace(change)
-            (self.home / _WORKSPACE_CHANGED).touch()
-            self.refresh_mirror()
+        (self.home / _WORKSPACE_CHANGED).touch()
+        self.refresh_mirror()
         announce_new_workspace(self.home)
-        return workspace
+
+    def may_curate(self) -> bool:
+        from oxagen_collector.enrolment import may_curate
+
+        return may_curate(self.home, self.curator)
 
     def refresh_mirror(self) -> None:
         from oxagen_collector.mirror import refresh_mirror
@@ -105,7 +120,7 @@ class Session:
 
 @contextmanager
 def open_session() -> Iterator[Session]:
-    """Makes the local workspace if there is none yet."""
+    """On a host that is not enrolled, makes the local workspace if there is none yet."""
     from oxagen_steering.settings import load_settings
 
     home = locate_home()
@@ -115,10 +130,34 @@ def open_session() -> Iterator[Session]:
 
 def connect_curator(home: Path) -> AbstractContextManager[Curator]:
     """The service's workers call this too, once for each job."""
+    from oxagen_collector.enrolment import connect_server, load_enrolment
+
+    enrolment = load_enrolment(home)
+    return connect_server(home, enrolment) if enrolment else _open_local_curator(home)
+
+
+def _open_local_curator(home: Path) -> LocalCurator:
+    """The variables let `init` and `config` set up a server's workspaces, on its own machine."""
     from oxagen_curator.service import open_curator
     from oxagen_steering.settings import load_settings
 
-    return open_curator(home, load_settings(home).person or default_person())
+    return open_curator(
+        home,
+        load_settings(home).person or default_person(),
+        database_url=os.environ.get("OXAGEN_DATABASE_URL") or None,
+        workspace=os.environ.get("OXAGEN_WORKSPACE") or "default",
+    )
+
+
+def saved_locally(home: Path, joining: Workspace) -> list[Note]:
+    """The memories that were added by hand to this host's own store, if it has one."""
+    if not (home / "store.db").exists():
+        return []
+    from oxagen_collector.host import identify_host
+    from oxagen_curator.memories.handover import saved_notes
+
+    with _open_local_curator(home) as local:
+        return [] if local.context.workspace_id == joining.id else saved_notes(local.context, identify_host(home).id)
 
 
 def default_person() -> str:

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from oxagen_collector.harnesses.protocol import digest
 from oxagen_collector.ledger import Ledger, UnsentTouch
 from oxagen_collector.outbox import Entry, Outbox
-from oxagen_steering.errors import OxagenError, Unavailable
+from oxagen_steering.errors import Forbidden, OxagenError, Unauthenticated, Unavailable, Unreachable
 from oxagen_steering.interface import Curator
 from oxagen_steering.limits import REQUEST_BODY_BYTES
 from oxagen_steering.messages.base import Problem, storable
-from oxagen_steering.messages.uploads import Host, Inventory, Receipt, Serving, Signal, Upload
+from oxagen_steering.messages.uploads import MOST_COUNTED, Host, Inventory, Receipt, Serving, Signal, Upload
 
 _BATCH_BYTES = REQUEST_BODY_BYTES // 4
 _BATCH_SIGNALS = 5000
@@ -32,7 +32,9 @@ class Delivery:
         self._curator = curator
         self._host = host
         self._problems = problems
-        self._has_uploaded = False
+        self._last_told: dict[str, Any] | None = None
+        self.unreadable = 0
+        """Files and folders within the workspace that could not be read."""
         self.totals: Counter[str] = Counter()
 
     def send_notes(self) -> None:
@@ -100,7 +102,7 @@ class Delivery:
 
     def finish(self) -> None:
         # The curator retires unused memories when it hears from a host, even one with nothing new.
-        if not self._has_uploaded:
+        if self._last_told != self._health(0):
             self._greet()
         self._ledger.commit()
 
@@ -114,6 +116,8 @@ class Delivery:
         outcome: Receipt | str
         try:
             outcome = self._upload(Upload(host=self._host, **pack(items)))
+        except (Unreachable, Unauthenticated, Forbidden) as error:
+            raise Unavailable(error.cause, error.next_step) from error
         except Exception as error:
             # If even an empty upload fails, the fault is not in the items.
             self._greet()
@@ -133,10 +137,17 @@ class Delivery:
             raise Unavailable(error.cause, error.next_step) from error
 
     def _upload(self, upload: Upload) -> Receipt:
-        receipt = self._curator.upload_memories(upload)
-        self._has_uploaded = True
+        health = self._health(len(upload.notes))
+        receipt = self._curator.upload_memories(upload.model_copy(update=health))
+        self._last_told = health
         self.totals.update(receipt.model_dump(include={"added", "edited", "revived", "retired", "uses"}))
         return receipt
+
+    def _health(self, leaving: int) -> dict[str, Any]:
+        """Problems go as counts, since their messages can quote a memory."""
+        counts = {"Files that cannot be read": self.unreadable, "Notes set aside": self._outbox.count_set_aside()}
+        problems = tuple(f"{what}: {count}." for what, count in counts.items() if count)
+        return {"backlog": min(len(self._outbox) - leaving, MOST_COUNTED), "problems": problems}
 
 
 def describe(error: Exception) -> str:

@@ -121,6 +121,12 @@ def open_ledger(home: Path) -> Iterator["Ledger"]:
         raise Unavailable(f"Cannot use {path}: {fault}.", next_step) from fault
 
 
+def copy_ledger(home: Path, folder: Path) -> None:
+    if (home / _FILE).exists():
+        with open_ledger(home) as ledger:
+            ledger.run("VACUUM INTO ?", (str(folder / _FILE),))
+
+
 def set_ledger_aside(home: Path) -> Path:
     # The log goes first: a new ledger must never find the old one's.
     for suffix in ("-wal", "-shm"):

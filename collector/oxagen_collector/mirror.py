@@ -15,10 +15,12 @@ from oxagen_steering.errors import Unavailable
 from oxagen_steering.home import make_private_folder
 from oxagen_steering.interface import Curator
 from oxagen_steering.messages.base import Message, Text
+from oxagen_steering.messages.workspace import MergedRecords, record_digest
 from oxagen_steering.recall.build import build_index, describe_configuration
 from oxagen_steering.recall.index import KeywordIndex
 from oxagen_steering.recall.index_files import UNREADABLE, VECTORS, replacing, usable_revision
 from oxagen_steering.recall.vectorising import Progress, model_state, refresh_vectors
+from oxagen_steering.record import Record
 from oxagen_steering.settings import load_settings
 
 _LOCK_SECONDS = 120
@@ -50,7 +52,7 @@ def refresh_mirror(home: Path, curator: Curator, progress: Progress | None = Non
     with _writing(path), FileLock(f"{path}.lock", timeout=_LOCK_SECONDS):
         # One refresh at a time, or a slow one could put older records over newer.
         workspace, settings = curator.describe_workspace(), load_settings(home).recall
-        merged = curator.fetch_merged_records(usable_revision(path, describe_configuration(workspace, settings)))
+        merged = _fetch(curator, path, usable_revision(path, describe_configuration(workspace, settings)))
         if merged.records is not None:
             with replacing(path) as draft:
                 build_index(draft, merged.records, merged.revision, workspace, settings)
@@ -72,6 +74,24 @@ def mirror_status(home: Path) -> MirrorStatus:
     return MirrorStatus(
         records=records, built_at=built_at, last_failure=failure, model=model, why_no_model=why_no_model
     )
+
+
+def _fetch(curator: Curator, path: Path, revision: str | None) -> MergedRecords:
+    """Every record, or none if `revision` is current. Only those that the index lacks are sent."""
+    if revision is None:
+        return curator.fetch_merged_records()
+    latest = curator.fetch_merged_records(revision, peek=True)
+    if latest.revision == revision or latest.records is not None:
+        return latest
+    try:
+        with KeywordIndex(str(path)) as index:
+            held = {record_digest(each): Record.model_validate_json(each) for each in index.documents()}
+    except UNREADABLE:
+        held = {}
+    changes = curator.fetch_merged_records(held=tuple(held))
+    removed = set(changes.removed)
+    kept = [record for digest, record in held.items() if digest not in removed]
+    return MergedRecords(revision=changes.revision, records=(*kept, *(changes.records or ())))
 
 
 @contextmanager

@@ -47,6 +47,9 @@ class Outbox:
     def __len__(self) -> int:
         return int(self._run("SELECT count(*) FROM outbox")[0][0])
 
+    def count_set_aside(self) -> int:
+        return int(self._run("SELECT count(refusal) FROM outbox")[0][0])
+
     def add(self, source: str, path: str, parcel: Parcel) -> None:
         """It takes the place of any earlier text of the same note."""
         note = parcel.note

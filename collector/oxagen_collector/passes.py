@@ -1,11 +1,13 @@
 """The order of a pass: read into the outbox, then send notes, their signals and, last, what is gone."""
 
 import os
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from oxagen_collector.collection import Collection
 from oxagen_collector.delivery import Delivery
+from oxagen_collector.enrolment import as_collected_here
 from oxagen_collector.forgotten import forgotten
 from oxagen_collector.harnesses import HARNESSES
 from oxagen_collector.harnesses.protocol import Progress
@@ -16,7 +18,7 @@ from oxagen_collector.pauses import Pauses
 from oxagen_collector.report import CollectReport
 from oxagen_collector.served import send_servings
 from oxagen_collector.watches import save_watches
-from oxagen_steering.errors import Unavailable
+from oxagen_steering.errors import Forbidden, Unauthenticated, Unavailable
 from oxagen_steering.interface import Curator
 from oxagen_steering.messages.base import Problem
 from oxagen_steering.messages.workspace import Workspace
@@ -64,8 +66,8 @@ class _Pass:
     def _workspace(self) -> Workspace | None:
         """The last one known, if the curator does not answer. Nothing is uploaded on the strength of that."""
         try:
-            self._ledger.keep_workspace(self._curator.describe_workspace())
-        except Unavailable as error:
+            self._ledger.keep_workspace(as_collected_here(self._home, self._curator.describe_workspace()))
+        except (Unavailable, Unauthenticated, Forbidden) as error:
             self._unreachable = str(error)
         return self._ledger.workspace()
 
@@ -82,6 +84,7 @@ class _Pass:
 
     def _deliver(self, collection: Collection) -> None:
         delivery, ledger, scanned = self._delivery, self._ledger, collection.scanned
+        delivery.unreadable = _count_within(collection.problems, scanned)
         delivery.send_notes()
         delivery.send_signals(collection.may_send)
         delivery.send_inventories({source: ledger.keys(source) for source, whole in scanned.items() if whole})
@@ -104,6 +107,11 @@ class _Pass:
             unreachable=self._unreachable,
             **self._delivery.totals,
         )
+
+
+def _count_within(problems: Iterable[Problem], sources: Iterable[str]) -> int:
+    folders = tuple(source + os.sep for source in sources)
+    return len({problem.subject for problem in problems if (problem.subject + os.sep).startswith(folders)})
 
 
 def _is_gone(source: str) -> bool:

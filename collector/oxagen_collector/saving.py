@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oxagen_collector.cleaning import clean
+from oxagen_collector.enrolment import as_collected_here
 from oxagen_collector.harnesses.protocol import digest
 from oxagen_collector.hook.amnesia import is_paused
 from oxagen_collector.host import identify_host
@@ -16,7 +17,7 @@ from oxagen_steering.interface import Curator
 from oxagen_steering.limits import RECORD_BYTES, describe_size
 from oxagen_steering.messages.base import Message, Text
 from oxagen_steering.messages.memories import Evidence
-from oxagen_steering.messages.uploads import SAVED, Note
+from oxagen_steering.messages.uploads import SAVED, Note, Upload
 from oxagen_steering.messages.workspace import Workspace
 from oxagen_steering.messages.writing import Added, AddRequest
 from oxagen_steering.sameness import fingerprint
@@ -25,6 +26,7 @@ from oxagen_steering.vocabulary import MemoryType
 _LONGEST_LINE = 300
 _MOST_CUES = 10
 _MOST_EVIDENCE = 30
+_NOTES_AN_UPLOAD = 20
 
 
 class Lesson(Message):
@@ -53,7 +55,7 @@ def check_allowed(home: Path, workspace: Workspace, writer: Writer) -> None:
     # An agent may run the command in its shell, where Claude Code names the run.
     if any(is_paused(str(home), run) for run in {writer.run, os.environ.get("CLAUDE_CODE_SESSION_ID")}):
         raise Refused("Amnesia is on, so nothing is saved.", "The user ends it with `oxagen amnesia off`.")
-    if writer.personal and not workspace.personal:
+    if writer.personal and not as_collected_here(home, workspace).personal:
         raise Refused("This workspace takes no memories from personal folders.", "Nothing was saved.")
     for repository in writer.repositories:
         if not workspace.collects(repository):
@@ -64,6 +66,28 @@ def save_lessons(home: Path, curator: Curator, writer: Writer, lessons: Sequence
     notes = tuple(_note(writer, lesson) for lesson in lessons)
     check_allowed(home, curator.describe_workspace(), writer)
     return curator.add_memories(AddRequest(host=identify_host(home), notes=notes))
+
+
+def within(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
+    """One that names no repository might be about any, so it counts as personal."""
+    return [
+        note
+        for note in notes
+        if all(map(workspace.collects, note.repositories))
+        and (workspace.personal or (note.repositories and not note.personal))
+    ]
+
+
+def carry_over(home: Path, curator: Curator, notes: Sequence[Note]) -> None:
+    """Under the keys that saving them again would give, so that neither that nor a second try doubles one."""
+    keyed = [n.model_copy(update={"key": _key(n.statement, n.repositories, n.personal, n.origin_run)}) for n in notes]
+    for start in range(0, len(keyed), _NOTES_AN_UPLOAD):
+        curator.upload_memories(Upload(host=identify_host(home), notes=tuple(keyed[start : start + _NOTES_AN_UPLOAD])))
+
+
+def _key(statement: str, repositories: Sequence[str], personal: bool, run: str | None) -> str:
+    """Each run gets a memory of its own, which is how it counts as one writer."""
+    return digest(SAVED, fingerprint(statement), sorted(repositories), personal, run)
 
 
 def _note(writer: Writer, lesson: Lesson) -> Note:
@@ -77,8 +101,7 @@ def _note(writer: Writer, lesson: Lesson) -> Note:
         raise BadInput(f"A memory takes {_MOST_CUES} cues and {_MOST_EVIDENCE} pieces of evidence.", "Give fewer.")
     evidence = ((each.kind, _line(each.kind, each.name)) for each in lesson.evidence)
     return Note(
-        # Each run gets a memory of its own, which is how it counts as one writer.
-        key=digest(SAVED, fingerprint(statement), sorted(writer.repositories), writer.personal, writer.run),
+        key=_key(statement, writer.repositories, writer.personal, writer.run),
         source=SAVED,
         path=f"{SAVED} {writer.means}",
         harness=writer.harness,

@@ -17,7 +17,7 @@ from oxagen_steering.errors import BadInput
 from oxagen_steering.files import check_size
 from oxagen_steering.limits import RECORD_BYTES
 from oxagen_steering.messages.base import Problem, storable
-from oxagen_steering.messages.workspace import MergedRecords
+from oxagen_steering.messages.workspace import MergedRecords, record_digest
 from oxagen_steering.record import Record, in_force, is_record_path
 from oxagen_steering.sameness import fingerprint
 
@@ -134,15 +134,19 @@ def _file_statements(context: Context, connection: Connection, served: list[Reco
     return {path: filed[identity].statement_id for path, identity in identities.items()}
 
 
-def fetch_merged_records(context: Context, known_revision: str | None) -> MergedRecords:
+def fetch_merged_records(
+    context: Context, known_revision: str | None, held: tuple[str, ...] = (), *, peek: bool = False
+) -> MergedRecords:
     with context.database.read() as connection:
         current = select(workspaces.c.revision).where(workspaces.c.id == context.workspace_id)
         revision = connection.execute(current).scalar_one()
-        if revision == known_revision:
+        if peek or revision == known_revision:
             return MergedRecords(revision=revision, records=None)
         served = select(records.c.content).where(records.c.workspace_id == context.workspace_id, records.c.in_force)
-        contents = connection.scalars(served.order_by(records.c.path))
-        return MergedRecords(revision=revision, records=tuple(map(Record.model_validate_json, contents)))
+        contents = {record_digest(each): each for each in connection.scalars(served.order_by(records.c.path))}
+    known = set(held)
+    lacking = tuple(Record.model_validate_json(content) for name, content in contents.items() if name not in known)
+    return MergedRecords(revision=revision, records=lacking, removed=tuple(sorted(known - contents.keys())))
 
 
 def count_served(context: Context, connection: Connection) -> int:

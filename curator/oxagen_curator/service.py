@@ -200,8 +200,10 @@ class LocalCurator:
             report = sync(desk, strict=False)
         return compare_after_sync(self.context, report)
 
-    def fetch_merged_records(self, known_revision: str | None = None) -> MergedRecords:
-        return published.fetch_merged_records(self.context, known_revision)
+    def fetch_merged_records(
+        self, known_revision: str | None = None, held: tuple[str, ...] = (), peek: bool = False
+    ) -> MergedRecords:
+        return published.fetch_merged_records(self.context, known_revision, held, peek=peek)
 
     def recall_records(self, request: RecallRequest) -> Recollection:
         from oxagen_curator.recalling import recall_records

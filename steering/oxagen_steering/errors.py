@@ -34,6 +34,10 @@ class Unavailable(OxagenError):
     """Something we depend on failed or said no: the network, a forge, a disk. Trying again later is safe."""
 
 
+class Unreachable(Unavailable):
+    """A server is down or busy, or something in front of it said no. What was sent is not at fault."""
+
+
 class Unauthenticated(OxagenError):
     """The server does not accept the token."""
 

@@ -119,8 +119,13 @@ class Curator(Protocol):
     def sync_steering(self) -> SyncReport:
         """Settle merged and closed pull requests, and read the default branch again."""
 
-    def fetch_merged_records(self, known_revision: str | None = None) -> MergedRecords:
-        """What the last sync found. This touches neither git nor a forge."""
+    def fetch_merged_records(
+        self, known_revision: str | None = None, held: tuple[str, ...] = (), peek: bool = False
+    ) -> MergedRecords:
+        """What the last sync found. This touches neither git nor a forge.
+
+        `peek` asks for the revision alone. `held` gives the digests of records that need not be sent.
+        """
 
     def recall_records(self, request: RecallRequest) -> Recollection:
         """The merged records that fit a prompt, ranked as a host would. Nothing is counted or stored."""

@@ -29,7 +29,7 @@ class MergedOnly:
     def describe_workspace(self):
         return self.workspace
 
-    def fetch_merged_records(self, known_revision=None):
+    def fetch_merged_records(self, known_revision=None, **_delta):
         revision = str(hash(self.records))
         return MergedRecords(revision=revision, records=None if revision == known_revision else self.records)
 

@@ -1,4 +1,4 @@
-from oxagen_cli import terminal, wording
+from oxagen_cli import terminal, views, wording
 from oxagen_cli.options import Json
 from oxagen_cli.progress import working
 from oxagen_cli.wiring import Session, open_session
@@ -14,7 +14,7 @@ def collect(as_json: Json = False) -> None:
         report = session.collect()
         if report.unreachable:
             raise Unavailable(report.unreachable, f"Waiting in the outbox: {wording.count(report.outbox, 'upload')}.")
-        if not report.paused:
+        if not report.paused and session.may_curate():
             _finish_grouping(session)
     terminal.warn_of("Skipped", report.problems)
     if as_json:
@@ -28,12 +28,7 @@ def collect(as_json: Json = False) -> None:
     if report.uses:
         news.append(wording.count(report.uses, "new use"))
     terminal.say(f"Found {wording.memories(report.seen)}: {', '.join(news) or 'nothing new'}.")
-    if report.left_out:
-        terminal.say()
-        terminal.say("Left private", "bold")
-    for folder in report.left_out:
-        terminal.say(f"  {folder.subject}")
-        terminal.say(f"    {folder.message}", "dim")
+    views.print_left_out(report.left_out)
     if report.seen:
         terminal.suggest("To see them: `oxagen memory list`")
 

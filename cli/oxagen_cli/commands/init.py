@@ -5,27 +5,18 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from oxagen_cli import options, terminal, views
-from oxagen_cli.commands.collector import describe_installation
+from oxagen_cli.connecting import Choices, NoHooks, NoService, connect_agents
 from oxagen_cli.options import Json
 from oxagen_cli.wiring import open_session
-from oxagen_steering.errors import Refused, Unavailable
 from oxagen_steering.vocabulary import ForgeKind
 
 if TYPE_CHECKING:
-    from oxagen_collector.install import Change
-    from oxagen_collector.service.installation import ServiceInstallation
     from oxagen_steering.messages.workspace import Workspace
 
 
 class _Workflow(NamedTuple):
     text: str
     path: Path | None
-
-
-class _Choices(NamedTuple):
-    hooks: bool
-    service: bool
-    yes: bool
 
 
 def init(
@@ -51,8 +42,8 @@ def init(
         str | None,
         typer.Option(metavar="OWNER/REPO@REF", help="Where that workflow gets Oxagen. Default: where you got it."),
     ] = None,
-    no_hooks: Annotated[bool, typer.Option("--no-hooks", help="Leave the agents' settings alone.")] = False,
-    no_service: Annotated[bool, typer.Option("--no-service", help="Install no background service.")] = False,
+    no_hooks: NoHooks = False,
+    no_service: NoService = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Install the hooks and service without asking.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -71,7 +62,7 @@ def init(
     if offered and printing:
         terminal.write(sys.stdout, offered.text)
     with terminal.aside(printing):
-        _finish(session.home, workspace, offered, _Choices(not no_hooks, not no_service, yes), as_json)
+        _finish(session.home, workspace, offered, Choices(not no_hooks, not no_service, yes), as_json)
 
 
 def _prepare_workflow(destination: str | None, action: str | None) -> _Workflow | None:
@@ -85,9 +76,7 @@ def _prepare_workflow(destination: str | None, action: str | None) -> _Workflow 
     return _Workflow(text, None if destination == "-" else write_workflow(Path(destination).expanduser(), text))
 
 
-def _finish(home: Path, workspace: "Workspace", workflow: _Workflow | None, choices: _Choices, as_json: bool) -> None:
-    from oxagen_collector.install import harness_states, installed_hooks
-
+def _finish(home: Path, workspace: "Workspace", workflow: _Workflow | None, choices: Choices, as_json: bool) -> None:
     if not as_json:
         terminal.say("The workspace is ready.", "green")
         terminal.fields(views.workspace_facts(workspace), indent=2)
@@ -96,56 +85,4 @@ def _finish(home: Path, workspace: "Workspace", workflow: _Workflow | None, choi
         elif workspace.hosted and not workflow:
             terminal.say("To check its pull requests, add a workflow to a checkout of it: `oxagen init --workflow DIR`")
 
-    changes, service = _install(home, choices, as_json)
-    hooks, states = installed_hooks(home), harness_states(home)
-    if as_json:
-        report = {"workspace": workspace, "changes": changes, "hooks": hooks, "harnesses": states}
-        terminal.print_json(report | {"workflow": workflow and workflow._asdict(), "service": service})
-    refused = tuple(change.path for change in changes if change.problem)
-    for problem in views.harness_problems(states):
-        if not problem.startswith(refused):
-            terminal.warn(problem)
-    if refused:
-        raise Refused("Not every edit could be made.", "Put that right and run `oxagen init` again.")
-    if not as_json:
-        terminal.say()
-        terminal.say(f"Hooks: {views.describe_hooks(hooks)}.")
-        if servers := [state.harness for state in states if state.mcp]:
-            terminal.say(f"MCP server: registered in {', '.join(servers)}.")
-        if service:
-            terminal.say(f"Service: {describe_installation(service)}")
-        terminal.suggest("See what your agents have learned: `oxagen memory list`")
-
-
-def _install(home: Path, choices: _Choices, as_json: bool) -> tuple[list["Change"], "ServiceInstallation | None"]:
-    from oxagen_collector.install import install, plan_install
-    from oxagen_collector.service.installation import install_service, service_installation
-
-    edits = [change for change in plan_install(home) if not change.problem] if choices.hooks else []
-    service = service_installation(home) if choices.service else None
-    offered = service if service and service.manager and not service.installed else None
-    if (edits or offered) and not _agree(edits, offered, choices.yes, as_json):
-        return [], service
-    changes = install(home) if choices.hooks else []
-    views.warn_of_refused(changes)
-    if offered:
-        try:
-            service = install_service(home)
-        except Unavailable as error:
-            terminal.warn(str(error))
-    return changes, service
-
-
-def _agree(edits: list["Change"], service: "ServiceInstallation | None", yes: bool, as_json: bool) -> bool:
-    with terminal.aside(as_json):
-        if edits:
-            terminal.say()
-            terminal.say("To pass merged records to your agents, Oxagen makes these edits:")
-            views.print_changes(edits)
-        if service:
-            terminal.say()
-            terminal.say("To collect memories as they are saved, Oxagen adds a service:")
-            terminal.say(f"  {service.path}")
-            terminal.say(f"    {service.manager} runs `oxagen collector run` now and at every login")
-    ways_out = " and ".join(flag for flag, shown in (("--no-hooks", edits), ("--no-service", service)) if shown)
-    return terminal.confirm("Make these changes?", yes=yes, otherwise=f"Add --yes to make the edits, or {ways_out}.")
+    connect_agents(home, choices, {"workspace": workspace, "workflow": workflow and workflow._asdict()}, as_json)

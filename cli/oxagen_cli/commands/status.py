@@ -8,6 +8,7 @@ from oxagen_cli.wiring import open_session
 def status(as_json: Json = False) -> None:
     """Show the workspace, its counts and the hooks."""
     from oxagen_collector.collect import last_report
+    from oxagen_collector.enrolment import as_collected_here, load_enrolment
     from oxagen_collector.hook.amnesia import is_paused
     from oxagen_collector.install import harness_states, installed_hooks
     from oxagen_collector.mirror import mirror_status
@@ -16,6 +17,7 @@ def status(as_json: Json = False) -> None:
 
     with open_session() as session:
         workspace, counts = session.curator.describe_workspace(), session.curator.report_status()
+        enrolment, caller = load_enrolment(session.home), session.curator.identify_caller()
     home = session.home
     collection, mirror, hooks = last_report(home), mirror_status(home), installed_hooks(home)
     service, paused, paused_runs = service_state(home), is_paused(str(home)), Pauses(home).paused_runs()
@@ -24,6 +26,7 @@ def status(as_json: Json = False) -> None:
     if as_json:
         host: dict[str, object] = {"collection": collection, "mirror": mirror, "hooks": hooks, "collector": service}
         host |= {"amnesia": paused, "paused_runs": paused_runs, "harnesses": states}
+        host |= {"server": enrolment and enrolment.url, "caller": caller}
         terminal.print_json({"home": str(home), "workspace": workspace, **dict(counts), **host})
         return
     index = f"{wording.count(mirror.records, 'record')}, built {wording.moment(mirror.built_at)}"
@@ -35,7 +38,8 @@ def status(as_json: Json = False) -> None:
     terminal.fields(
         {
             "Home": home,
-            **views.workspace_facts(workspace),
+            "Server": enrolment and f"{enrolment.url}, as {caller.person} ({caller.role})",
+            **views.workspace_facts(as_collected_here(home, workspace)),
             "Memories": wording.by_state(counts.memories) or "none",
             "Collected": wording.moment(collection.at if collection else None),
             "Pull requests": f"{counts.open_pull_requests:,} open",

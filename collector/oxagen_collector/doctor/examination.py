@@ -9,6 +9,7 @@ from oxagen_collector.doctor.empty_list import why_empty
 from oxagen_collector.doctor.findings import Diagnosis, Finding, diagnosis, fault, finding, guarded
 from oxagen_collector.doctor.native_memory import check_native_memory
 from oxagen_collector.doctor.service import check_service
+from oxagen_collector.enrolment import is_enrolled, may_curate
 from oxagen_collector.harnesses import copilot
 from oxagen_collector.install import harness_states
 from oxagen_collector.report import last_report
@@ -24,19 +25,20 @@ def examine(home: Path, folder: str, curator: Curator | None, failures: Sequence
         status = curator.report_status() if curator else None
     except OxagenError as error:
         curator, status = None, None
-        findings.append(fault("store", error))
+        findings.append(fault("server" if is_enrolled(home) else "store", error))
     findings += [workspace.describe_store(status)] if status else []
     states = [state for state in harness_states(home) if state.found or state.hooked]
     names = [state.harness for state in states]
     # Nothing is installed in Copilot, so only its folders tell of it.
     names += [copilot.Copilot.name] if copilot.is_present() else []
     checks = {
+        "server": workspace.check_server(home, curator),
         "harnesses": _check_found(names),
         "memory": check_native_memory(names, folder),
         "amnesia": host.check_amnesia(home),
         "collect": host.check_collection(last_report(home)),
         "service": check_service(home),
-        "forge": _check_workspace(curator, status),
+        "forge": _check_workspace(home, curator, status),
         "index": host.check_index(home, curator),
         "model": host.check_model(home),
         "hook": chain(hooks.check_hooks(home, states), hooks.check_last_failure(home)),
@@ -54,13 +56,17 @@ def _check_found(names: list[str]) -> Iterator[Finding]:
         yield finding("harnesses", "warning", "No coding agent was found.", fix)
 
 
-def _check_workspace(curator: Curator | None, status: WorkspaceStatus | None) -> Iterator[Finding]:
+def _check_workspace(home: Path, curator: Curator | None, status: WorkspaceStatus | None) -> Iterator[Finding]:
     if curator is None or status is None:
-        yield finding("forge", "note", "The forge and the last sync cannot be checked until the store opens.")
+        until = "the server answers" if is_enrolled(home) else "the store opens"
+        yield finding("forge", "note", f"The forge and the last sync cannot be checked until {until}.")
         return
     described = curator.describe_workspace()
     yield from workspace.check_sync(described, status)
-    yield from workspace.check_forge(curator, described)
+    if may_curate(home, curator):
+        yield from workspace.check_forge(curator, described)
+    else:
+        yield finding("forge", "note", "Only the server reaches it. `oxagen doctor` checks it with a curator token.")
 
 
 def _each_cause_once(findings: list[Finding]) -> list[Finding]:

@@ -91,4 +91,4 @@ def _is_behind(home: Path, curator: Curator) -> bool:
     except UNREADABLE:
         return True
     wanted = describe_configuration(curator.describe_workspace(), load_settings(home).recall)
-    return configuration != wanted or curator.fetch_merged_records(revision).records is not None
+    return configuration != wanted or curator.fetch_merged_records(revision, peek=True).revision != revision

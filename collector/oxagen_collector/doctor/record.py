@@ -67,7 +67,7 @@ def _why_unmerged(curator: Curator, typed: str, unknown: NotFound) -> Finding:
         if is_meant(problem.subject):
             fix = f"Correct {problem.subject} on the default branch, then run `oxagen sync`."
             return finding("record", "warning", f"It is withheld: {problem.message}", fix)
-    for pull in curator.list_pull_requests():
+    for pull in curator.list_pull_requests() if curator.identify_caller().role == "curator" else ():
         if any(map(is_meant, pull.paths)):
             if pull.state == "merged":
                 return finding("record", "warning", f"It was deleted after pull request #{pull.number} was merged.")

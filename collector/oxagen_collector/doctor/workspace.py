@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from oxagen_collector.doctor.findings import Finding, ago, counted, finding
+from oxagen_collector.enrolment import load_enrolment
 from oxagen_steering.interface import Curator
 from oxagen_steering.messages.workspace import Workspace, WorkspaceStatus
 
@@ -13,6 +15,14 @@ _STALE_AFTER = timedelta(days=1)
 def describe_store(status: WorkspaceStatus) -> Finding:
     memories = counted(sum(status.memories.values()), "memory", "memories")
     return finding("store", "ok", f"{memories} and {counted(status.records, 'merged record')}.")
+
+
+def check_server(home: Path, curator: Curator | None) -> Iterator[Finding]:
+    if curator and (enrolment := load_enrolment(home)):
+        caller = curator.identify_caller()
+        yield finding(
+            "server", "ok", f"{enrolment.url} knows this host as {caller.person}'s, with a {caller.role} token."
+        )
 
 
 def check_sync(workspace: Workspace, status: WorkspaceStatus) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from oxagen_collector.enrolment import is_enrolled
 from oxagen_collector.hook import layout
 from oxagen_collector.service.lane import Lane
 from oxagen_collector.service.outcome import Outcome
@@ -59,6 +60,8 @@ class Background:
         }
 
     def refresh(self) -> None:
+        if is_enrolled(self._home):
+            self._steering = ""
         self._collecting.request("collect")
         self._upkeep.request("mirror")
         self._upkeep.request("sync")
@@ -99,7 +102,7 @@ class Background:
     def _after(self, job: str, outcome: Outcome) -> None:
         if outcome.watches is not None:
             self._watcher.follow(outcome.watches)
-        if outcome.steering and outcome.steering != self._steering:
+        if outcome.steering is not None and outcome.steering != self._steering:
             # The first stamps come before a sync, so that no merge can fall between the two.
             self._steering = outcome.steering
             self._remote_stamp = None

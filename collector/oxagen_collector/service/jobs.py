@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from oxagen_collector.enrolment import is_enrolled
 from oxagen_collector.service.outcome import Outcome
 from oxagen_steering.interface import Curator
 
@@ -26,11 +27,14 @@ def collect_memories(home: Path, curator: Curator) -> Outcome:
     if report.unreachable:
         outcome.failure = f"The curator is unreachable, so uploads wait in the outbox. {report.unreachable}"
     else:
-        outcome.steering = curator.describe_workspace().steering
+        outcome.steering = "" if is_enrolled(home) else curator.describe_workspace().steering
     return outcome
 
 
-def sync_records(_home: Path, curator: Curator) -> Outcome:
+def sync_records(home: Path, curator: Curator) -> Outcome:
+    """A server syncs, compares and curates on its own schedule, so its hosts leave all three to it."""
+    if is_enrolled(home):
+        return Outcome(then=["mirror"])
     report = curator.sync_steering()
     notes = [f"Settled pull request #{pull.number}." for pull in report.settled]
     failure = f"{report.problems[0].subject}: {report.problems[0].message}" if report.problems else None
@@ -44,16 +48,20 @@ def mirror_records(home: Path, curator: Curator) -> Outcome:
     return Outcome()
 
 
-def compare_memories(_home: Path, curator: Curator) -> Outcome:
+def compare_memories(home: Path, curator: Curator) -> Outcome:
     """A few seconds of it, so that a sync does not wait for a long backlog."""
+    if is_enrolled(home):
+        return Outcome()
     backlog = curator.compare_memories()
     following = "compare" if backlog.left else "curate"
     return Outcome(failure=backlog.problem, then=[] if backlog.problem else [following])
 
 
-def curate_if_due(_home: Path, curator: Curator) -> Outcome:
+def curate_if_due(home: Path, curator: Curator) -> Outcome:
     from oxagen_steering.messages.curation import CurateRequest
 
+    if is_enrolled(home):
+        return Outcome()
     pull = curator.curate(CurateRequest(scheduled=True)).pull_request
     return (
         Outcome(notes=[f"Curated: pull request #{pull.number} awaits review."], then=["mirror"]) if pull else Outcome()

@@ -13,4 +13,5 @@ class Outcome(BaseModel):
     watches: list[tuple[str, bool]] | None = None
     """Each folder to watch, and whether with its subfolders."""
     steering: str | None = None
+    """The repository to watch for merges. Empty on an enrolled host, which never touches it."""
     paused: bool = False

@@ -1,3 +1,5 @@
+import hashlib
+
 from pydantic import AwareDatetime
 
 from oxagen_steering.messages.base import Message, Problem, Repository, Text
@@ -56,7 +58,14 @@ class MergedRecords(Message):
     revision: str
     """Changes whenever the records do."""
     records: tuple[Record, ...] | None
-    """None when the caller already has this revision."""
+    """None when the caller already has this revision, or only peeked. Those that it holds are left out."""
+    removed: tuple[str, ...] = ()
+    """The digests of the records that the caller holds and that are no longer in force as they were."""
+
+
+def record_digest(document: str) -> str:
+    """Of a record as JSON without its defaults. Versions that spell one differently only send it again."""
+    return hashlib.blake2b(document.encode(), digest_size=12).hexdigest()
 
 
 class PublishedRecord(Record):

@@ -3,10 +3,12 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from oxagen_steering.recall import INDEX
 from oxagen_steering.recall.index import KeywordIndex
 
 VECTORS = "vectors.sqlite"
@@ -34,16 +36,22 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         draft.touch(mode=0o600)
         yield draft
-        _swap(draft, path)
+        _patiently(partial(os.replace, draft, path))
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _swap(draft: Path, path: Path) -> None:
+def clear_mirror(home: Path) -> None:
+    """Nothing is served from here on."""
+    for name in (INDEX, VECTORS):
+        _patiently(partial((home / name).unlink, missing_ok=True))
+
+
+def _patiently(change: Callable[[], None]) -> None:
     deadline = time.monotonic() + _SWAP_SECONDS
     while True:
         try:
-            return os.replace(draft, path)
+            return change()
         except PermissionError:
             # Windows refuses for the few milliseconds that a hook has the old file open.
             if time.monotonic() > deadline:
