@@ -12,6 +12,7 @@ from oxagen_cli import terminal
 from oxagen_cli.commands import (
     amnesia,
     audit,
+    backup,
     collect,
     collector,
     config,
@@ -79,6 +80,8 @@ app = _group(
         "mcp": mcp.mcp,
         "serve": serve.serve,
         "audit": audit.audit,
+        "backup": backup.backup,
+        "restore": backup.restore,
         "uninstall": uninstall.uninstall,
     },
     epilog="Start with `oxagen memory list` to see what your agents have learned.",

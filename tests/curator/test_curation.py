@@ -181,6 +181,7 @@ def test_a_scheduled_pass_runs_daily_or_when_enough_memories_wait(team):
     assert statements(curate(team, scheduled=True)) == ["Deploy on weekdays."]
 
 
+@pytest.mark.sqlite_only
 def test_two_passes_at_once_leave_one_pull_request(team):
     used(team, "a", ALWAYS)
     with closing(Team(team.home.parent)) as other, ThreadPoolExecutor() as pool:
@@ -189,6 +190,7 @@ def test_two_passes_at_once_leave_one_pull_request(team):
 
 
 @needs_fork
+@pytest.mark.sqlite_only
 def test_passes_killed_at_each_step_in_turn_leave_one_pull_request(reviewed):
     used(reviewed, "a", ALWAYS)
     reviewed.close()

@@ -153,6 +153,7 @@ def test_a_model_that_arrives_later_finds_what_words_missed(team, monkeypatch):
     assert groups(team) == grouped([one, other], [A])
 
 
+@pytest.mark.sqlite_only
 def test_an_upload_with_no_new_text_loads_no_model_or_judge(team, model):  # noqa: F811
     upload(team, LINT)
     code = (
@@ -184,8 +185,8 @@ def test_a_failing_judge_loses_nothing_and_sync_says_why(team):
     assert (team.curator.sync_steering().problems, groups(team)) == ((), grouped([A, B]))
 
 
-def test_another_process_may_write_while_the_judge_works(team):
-    with closing(Team(team.home.parent)) as other:
+def test_another_process_may_write_while_the_judge_works(team, database_url):
+    with closing(Team(team.home.parent, database_url=database_url)) as other:
         ScriptedJudge(other)
         upload(other, A)
         edits = iter([lambda: other.save(A, C)])
@@ -196,6 +197,7 @@ def test_another_process_may_write_while_the_judge_works(team):
 
 @needs_fork
 @pytest.mark.parametrize("step", [1, 2])
+@pytest.mark.sqlite_only
 def test_a_kill_while_grouping_is_made_good_later(team, step):
     def collect():
         team.curator = open_curator(team.home, "Dana")

@@ -1,4 +1,3 @@
-import sqlite3
 from contextlib import closing
 
 import pytest
@@ -19,11 +18,11 @@ def test_migrations_arrive_at_the_declared_schema(team):
         assert ScriptDirectory.from_config(configure(connection)).get_current_head() == LATEST_MIGRATION
 
 
-def test_a_store_from_a_newer_release_is_left_alone(team):
-    with closing(sqlite3.connect(team.home / "store.db")) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+def test_a_store_from_a_newer_release_is_left_alone(team, database_url):
+    with team.curator.context.database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(Refused, match="newer Oxagen"):
-        open_curator(team.home, "Dana")
+        open_curator(team.home, "Dana", database_url=database_url)
 
 
 def test_a_corrupt_store_is_named_and_kept(tmp_path):

@@ -70,6 +70,9 @@ class Index:
             wanted -= {place for place in wanted if place[0] == "record"}
         return [self._shelf(*place) for place in sorted(wanted & self._in_use)]
 
+    def shelves(self) -> list[int]:
+        return [self._shelf(*place) for place in sorted(self._in_use)]
+
     def add(self, entry: Entry) -> None:
         self._sketches[entry.id] = entry.sketch
         for place in _places(entry.origin, entry.scope):
@@ -85,14 +88,14 @@ class Index:
             shelf = self._shelf(*place)
             for key, bucket in zip(entry.keys, self._read(shelf, entry.keys), strict=True):
                 self._buckets[shelf][key] = rest = tuple(each for each in bucket if each != entry.id)
-                change = buckets.update().values(members=_pack(rest)) if rest else buckets.delete()
+                change = buckets.update().values(members=pack_ids(rest)) if rest else buckets.delete()
                 self._connection.execute(change.where(buckets.c.shelf == shelf, buckets.c.key == key))
 
     def save(self, connection: Connection) -> None:
         write = upsert(buckets)
         write = write.on_conflict_do_update(index_elements=["shelf", "key"], set_={"members": write.excluded.members})
         rows = [
-            {"shelf": shelf, "key": key, "members": _pack(self._buckets[shelf][key])}
+            {"shelf": shelf, "key": key, "members": pack_ids(self._buckets[shelf][key])}
             for shelf, key in sorted(self._changed)
         ]
         if rows:
@@ -110,7 +113,7 @@ class Index:
         known = self._buckets[shelf]
         if missing := [key for key in wanted if key not in known]:
             found: dict[int, bytes] = dict(self._connection.execute(_BUCKETS, {"shelf": shelf, "keys": missing}).all())
-            known.update((key, _unpack(found.get(key, b""))) for key in missing)
+            known.update((key, unpack_ids(found.get(key, b""))) for key in missing)
         return [known[key] for key in wanted]
 
     def _sketches_of(self, ids: Sequence[int]) -> dict[int, Sketch]:
@@ -134,9 +137,9 @@ def _places(origin: str, scope: str) -> set[tuple[str, str]]:
     return {(origin, repository) for repository in scope.split() or [""]}
 
 
-def _pack(ids: Sequence[int]) -> bytes:
+def pack_ids(ids: Sequence[int]) -> bytes:
     return struct.pack(f"<{len(ids)}I", *ids)
 
 
-def _unpack(members: bytes) -> tuple[int, ...]:
+def unpack_ids(members: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(members) // 4}I", members)

@@ -123,7 +123,7 @@ def _account(context: Context, connection: Connection, doomed: _Doomed) -> Forge
 
 def _quotes(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
     # SQLite refuses a long pattern.
-    return column.contains(text[:2000], autoescape=True)
+    return column.icontains(text[:2000], autoescape=True)
 
 
 def _erase(context: Context, connection: Connection, doomed: _Doomed) -> None:

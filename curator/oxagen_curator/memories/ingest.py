@@ -19,6 +19,8 @@ from oxagen_steering.messages.workspace import Workspace
 _LEAST_SECONDS = 2
 _SECONDS_PER_TEXT = 0.02
 _MOST_SECONDS = 30
+# What fits an index on PostgreSQL.
+_LONGEST_SCOPE_BYTES = 2400
 
 
 def ingest(context: Context, upload: Upload, *, from_collector: bool = True) -> Receipt:
@@ -60,6 +62,8 @@ def _store(context: Context, upload: Upload, from_collector: bool) -> Receipt:
 def _objection(workspace: Workspace, note: Note) -> str | None:
     if not note.statement.strip():
         return "It has no text."
+    if len(scope_of(note.repositories).encode()) > _LONGEST_SCOPE_BYTES:
+        return "It names too many repositories."
     if not admits(workspace, scope_of(note.repositories), note.personal):
         return "It is outside the workspace."
     return None

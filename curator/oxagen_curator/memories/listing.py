@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, false, or_, select
 
 from oxagen_curator.context import Context
 from oxagen_curator.memories.conflicts import conflicts_of
+from oxagen_curator.memories.paging import page_of_groups
 from oxagen_curator.memories.scope import known_scopes, visible
 from oxagen_curator.store.database import AnyRow, batches
 from oxagen_curator.store.ids import SHORT_ID_LENGTH
-from oxagen_curator.store.schema import EPOCH, groups, memories, statements
+from oxagen_curator.store.schema import EPOCH, memories, statements, tallies
 from oxagen_steering.messages.memories import Conflict, MemoryPage, MemoryQuery, MemoryRow
 from oxagen_steering.repository import repository_name
 
@@ -22,16 +23,9 @@ def list_memories(context: Context, query: MemoryQuery) -> MemoryPage:
     with context.database.read() as connection:
         shown = visible(context, connection)
         matching = and_(shown, *filters_of(context, connection, query))
-        listed = (groups.c.workspace_id == context.workspace_id) & exists().where(
-            memories.c.group_id == groups.c.id, matching
-        )
-        rank = [column.desc() for column in groups.c["uses", "last_used_at", "captured_at", "id"]]
-        page = select(groups).where(listed).order_by(*rank).limit(query.limit).offset(query.offset)
-        ranked = batches(connection.execute(page).all())
-        return MemoryPage(
-            total=connection.execute(select(func.count()).select_from(groups).where(listed)).scalar_one(),
-            rows=tuple(row for batch in ranked for row in rows_of(connection, batch, matching, shown)),
-        )
+        total, page = page_of_groups(connection, context.workspace_id, matching, query)
+        rows = tuple(row for batch in batches(page) for row in rows_of(connection, batch, matching, shown))
+        return MemoryPage(total=total, rows=rows)
 
 
 def filters_of(context: Context, connection: Connection, query: MemoryQuery) -> list[ColumnElement[bool]]:
@@ -40,12 +34,19 @@ def filters_of(context: Context, connection: Connection, query: MemoryQuery) -> 
         if wanted:
             conditions.append(memories.c[column].in_(_folded(wanted)))
     if agents := _folded(query.agents):
-        by_id = [memories.c.agent_id.startswith(agent, autoescape=True) for agent in agents if agent.startswith("agt_")]
-        conditions.append(or_(func.lower(memories.c.subagent).in_(agents), *by_id))
+        conditions.append(_written_by(context, connection, agents))
     if query.repositories:
         scopes = [scope for scope, _ in known_scopes(context, connection)]
         conditions.append(memories.c.scope.in_(scopes_named(scopes, query.repositories)))
     return conditions
+
+
+def _written_by(context: Context, connection: Connection, agents: list[str]) -> ColumnElement[bool]:
+    """Names are looked up first, so that a filter by id alone can use its index."""
+    known = select(tallies.c.subagent).filter_by(workspace_id=context.workspace_id).distinct()
+    names = [name for name in connection.scalars(known) if name is not None and name.lower() in agents]
+    by_id = [memories.c.agent_id.between(agent, f"{agent}~") for agent in agents if agent.startswith("agt_")]
+    return or_(memories.c.subagent.in_(names) if names else false(), *by_id)
 
 
 def scopes_named(scopes: Iterable[str], repositories: Iterable[str]) -> list[str]:

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, Integer, Select, cast, delete, exists, func, insert, select
+from sqlalchemy import Connection, Integer, Select, cast, delete, exists, func, select
 
 from oxagen_curator.memories.repeats import note_repeats, was_served_it
-from oxagen_curator.store.database import batches
+from oxagen_curator.memories.tallies import UNCOUNTED, retally
+from oxagen_curator.store.database import batches, upsert
 from oxagen_curator.store.schema import EPOCH, contacts, groups, memories
 
 # Strongest evidence first.
 USES = ("citation", "read", "repeat")
+_SAVE_RANK = upsert(groups).on_conflict_do_update(
+    index_elements=["id"],
+    set_={name: upsert(groups).excluded[name] for name in ("uses", "has_signal", "last_used_at", "captured_at")},
+)
 
 
 def select_uses() -> Select[str, str, str, object]:
@@ -47,6 +52,7 @@ def rerank(connection: Connection, workspace_id: str, group_ids: Iterable[str]) 
             runs, last_used_at = runs + count, max(last_used_at, at or EPOCH)
             rank = {"uses": runs, "last_used_at": last_used_at, "captured_at": captured_at}
             rows.append({"id": group, "workspace_id": workspace_id, "has_signal": bool(has_signal or runs), **rank})
-        connection.execute(delete(groups).where(groups.c.id.in_(batch)))
         if rows:
-            connection.execute(insert(groups), rows)
+            connection.execute(_SAVE_RANK, rows)
+        retally(connection, batch)
+        connection.execute(delete(groups).where(groups.c.id.in_(batch), groups.c.profile == UNCOUNTED))

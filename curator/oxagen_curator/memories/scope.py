@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, select, true
 from oxagen_curator.context import Context
 from oxagen_curator.store.database import AnyRow
 from oxagen_curator.store.ids import MEMORY_PREFIX
-from oxagen_curator.store.schema import hosts, memories
+from oxagen_curator.store.schema import hosts, memories, tallies
 from oxagen_steering.errors import NotFound
 from oxagen_steering.messages.base import storable
 from oxagen_steering.messages.workspace import Workspace
@@ -26,7 +26,7 @@ def admits(workspace: Workspace, scope: str, personal: bool) -> bool:
 
 
 def known_scopes(context: Context, connection: Connection) -> list[tuple[str, bool]]:
-    query = select(memories.c.scope, memories.c.personal).where(memories.c.workspace_id == context.workspace_id)
+    query = select(tallies.c.scope, tallies.c.personal).where(tallies.c.workspace_id == context.workspace_id)
     return [(scope, personal) for scope, personal in connection.execute(query.distinct())]
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, insert, literal, select, update
 
 from oxagen_curator.context import Context
 from oxagen_curator.memories.scope import find_memory
+from oxagen_curator.memories.tallies import retally
 from oxagen_curator.store.database import AnyRow, batches
 from oxagen_curator.store.schema import Moment, citations, memories, proposals, pull_requests, rejections
 from oxagen_steering.errors import NotFound
@@ -25,11 +26,10 @@ def move(
 ) -> list[str]:
     """Returns the ids that moved."""
     change = update(memories).where(memories.c.state.in_(only_from)).values(state=target, record=record, active_at=now)
-    return sorted(
-        moved
-        for batch in batches(ids)
-        for moved in connection.scalars(change.where(memories.c.id.in_(batch)).returning(memories.c.id))
-    )
+    reporting = change.returning(memories.c.id, memories.c.group_id)
+    moved = [row for batch in batches(ids) for row in connection.execute(reporting.where(memories.c.id.in_(batch)))]
+    retally(connection, (row.group_id for row in moved))
+    return sorted(row.id for row in moved)
 
 
 def reject(connection: Connection, ids: Iterable[str], cause: str, now: datetime, **details: str | None) -> None:

@@ -1,0 +1,1 @@
+"""One workspace in one file, and back into any database."""
