@@ -70,11 +70,12 @@ class Guarded:
             _refuse_new_steering(arguments.values())
             result = getattr(LocalCurator(self._context), name)(**arguments)
         except Exception as error:
-            if isinstance(error, Forbidden) or is_logged(name, None):
+            if isinstance(error, Forbidden) or is_logged(name, arguments, None):
                 self._log(name, ids_in(arguments), type(error).__name__ if isinstance(error, OxagenError) else "Bug")
             raise
-        if is_logged(name, result):
-            self._log(name, ids_in(result) or ids_in(arguments), audit.DONE)
+        if is_logged(name, arguments, result):
+            # What was asked for and skipped was not done.
+            self._log(name, ids_in(arguments | {"request": None}, result), audit.DONE)
         return result
 
     def _log(self, name: str, ids: Iterable[str], outcome: str) -> None:

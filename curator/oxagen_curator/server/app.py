@@ -96,7 +96,7 @@ class _Routes:
 def _answer(curator: Curator, name: str, body: bytes) -> Response:
     called = operation(name)
     result = getattr(curator, name)(**dict(parse_body(body, called.arguments)))
-    return Response(called.reply(result=result).model_dump_json(), media_type="application/json")
+    return Response(called.reply.model_validate({"result": result}).model_dump_json(), media_type="application/json")
 
 
 def _address(request: Request) -> str:

@@ -23,9 +23,11 @@ _MEMORY_ID = re.compile("mem_[0-9A-Z]{1,26}")
 _MOST_IDS = 1000
 
 
-def is_logged(operation: str, result: object) -> bool:
+def is_logged(operation: str, arguments: Mapping[str, object], result: object) -> bool:
     """`result` is None when the operation failed."""
     if operation.startswith(_READING) or operation in _NEVER_NEWS:
+        return False
+    if getattr(arguments.get("request"), "dry_run", False):
         return False
     if operation in _IS_NEWS:
         return result is not None and bool(_IS_NEWS[operation](result))

@@ -4,7 +4,8 @@ from functools import cache
 from http import HTTPStatus
 from typing import Any
 
-from pydantic.json_schema import JsonSchemaValue, models_json_schema
+from pydantic import BaseModel
+from pydantic.json_schema import JsonSchemaMode, JsonSchemaValue, models_json_schema
 
 from oxagen_curator.server.failures import OWN_STATUSES
 from oxagen_curator.server.roles import least_role
@@ -14,11 +15,10 @@ from oxagen_steering.operations import NAMES, PREFIX, STATUS_OF_ERROR, Failure, 
 @cache
 def describe_api() -> dict[str, Any]:
     operations = [operation(name) for name in NAMES]
-    references, definitions = models_json_schema(
-        [(each.arguments, "validation") for each in operations]
-        + [(shape, "serialization") for shape in (Failure, *(each.reply for each in operations))],
-        ref_template="#/components/schemas/{model}",
-    )
+    shapes: list[tuple[type[BaseModel], JsonSchemaMode]] = [(Failure, "serialization")]
+    for each in operations:
+        shapes += [(each.arguments, "validation"), (each.reply, "serialization")]
+    references, definitions = models_json_schema(shapes, ref_template="#/components/schemas/{model}")
     failures = {
         str(status): {"description": HTTPStatus(status).phrase, **_json(references[Failure, "serialization"])}
         for status in sorted({*STATUS_OF_ERROR.values(), *OWN_STATUSES.values()})

@@ -19,6 +19,7 @@ _OPERATIONS = {
         "report_status",
         "list_memories",
         "list_entities",
+        "list_hosts",
         "show_memory",
         "list_citations",
         "list_pull_requests",

@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, timedelta
 from typing import cast
 
-from apscheduler.executors.pool import ThreadPoolExecutor
-from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.executors.pool import ThreadPoolExecutor  # type: ignore[import-untyped]
+from apscheduler.schedulers.background import BackgroundScheduler  # type: ignore[import-untyped]
 from sqlalchemy import Connection, delete, select
 
 from oxagen_curator.server.access import Guarded

@@ -28,7 +28,7 @@ class Server:
 
     def context_for(self, workspace_id: str, person: str, role: Role, *, attended: bool = True) -> Context:
         lender = self._attended if attended else self._unattended
-        caller = {"workspace_id": workspace_id, "person": person, "role": role}
+        caller: dict[str, Any] = {"workspace_id": workspace_id, "person": person, "role": role}
         return _Borrowing(**(_fields_of(lender) | caller), lender=lender)
 
 

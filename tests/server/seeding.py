@@ -1,0 +1,55 @@
+"""A workspace with something of everything in it, and a well-formed request for each operation that aims at it."""
+
+from oxagen_steering.messages.uploads import Host
+from tests.support.workspace import API, LAPTOP
+
+PRIVATE = "zanzibar"
+NOW = "2026-03-01T12:00:00Z"
+
+
+def seed(team):
+    """Operations that are not named take no arguments."""
+    merged = team.save("merged", f"Always install packages with `{PRIVATE}/install.sh`.")
+    proposed = team.save(f"{PRIVATE}-fines", f"Store every {PRIVATE} fine as whole cents.", Host(id="2", name=PRIVATE))
+    waiting = team.save("waiting", f"Write timestamps in UTC, as `{PRIVATE}/clock.py` does.")
+    team.merge(team.promote(merged).pull_request.number)
+    pull = team.curator.show_pull_request(team.promote(proposed).pull_request.number)
+    (lineage,) = team.served()
+
+    host, ids = {"id": LAPTOP.id, "name": "desk"}, {"ids": [waiting]}
+    note = {"key": "waiting", "source": "/memory", "path": "/notes/a.md", "harness": "codex", "written_at": NOW}
+    note |= {"statement": "Name branches after their ticket.", "repositories": [API], "harness_count": 1}
+    upload = {"host": host, "notes": [note], "inventories": [{"source": "/memory", "keys": ["waiting"]}]}
+    upload |= {"signals": [{"key": "waiting", "run": "run", "how": "read", "at": NOW}]}
+    upload |= {"servings": [{"lineage": lineage, "run": "run", "at": NOW}]}
+    files = {"files": [{"name": "A.md", "public_name": "A.md", "text": "- Never commit generated files."}]}
+    report = {"host_id": LAPTOP.id, "repository": API, "commit": "a" * 40, "committed_at": NOW, "depth": 1}
+    report |= {"digest": "d", "findings": [{"kind": "path", "name": "src/a.py", "state": "gone"}]}
+    return {
+        "configure_workspace": {"change": {"personal": False}},
+        "upload_memories": {"upload": upload},
+        "list_memories": {"query": {"states": ["waiting", "in_pr", "promoted"], "repositories": [API], "limit": 9}},
+        "search_memories": {"query": {"text": "timestamps in UTC", "until": "2030-01-01T00:00:00Z"}},
+        "list_entities": {"query": {"text": ".", "offset": 0}},
+        "show_memory": {"memory_id": waiting},
+        "add_memories": {"request": {"host": host, "notes": [note]}},
+        "try_statements": {"trial": {"statements": ["Never write timestamps in UTC."]}},
+        "forget_memories": {"request": ids},
+        "dismiss_memories": {"request": ids | {"note": "No."}},
+        "restore_memories": {"request": ids},
+        "promote_memories": {"request": ids},
+        "parse_markdown_import": {"request": files},
+        "commit_markdown_import": {"request": files},
+        "propose_cues": {"request": {}},
+        "curate": {"request": {}},
+        "list_citations": {"query": {"host_id": LAPTOP.id, "repositories": [API]}},
+        "report_citations": {"report": report},
+        "drop_memory_record": {"number": pull.number, "path": pull.paths[0]},
+        "show_pull_request": {"number": pull.number},
+        "merge_pull_request": {"number": pull.number, "head": pull.head},
+        "close_pull_request": {"number": pull.number},
+        "recall_records": {"request": {"prompt": "install packages", "repo": API, "paths": ["a.py"], "explain": True}},
+        "list_records_as_of": {"moment": "2030-01-01T00:00:00Z"},
+        "list_record_events": {"lineage": None, "limit": 10},
+        "show_record": {"lineage": lineage[:6]},
+    }

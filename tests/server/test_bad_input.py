@@ -1,0 +1,99 @@
+"""Whatever is sent, the reply is a result or a failure that says why."""
+
+import json
+import logging
+from functools import partial
+
+import schemathesis
+from hypothesis import Phase, given, settings
+
+from oxagen_curator.server.description import describe_api
+from oxagen_curator.service import LocalCurator
+from oxagen_steering.operations import NAMES, Failure
+from tests.server.seeding import PRIVATE, seed
+from tests.support.server import running_site
+
+EXAMPLES = 6
+TEXTS = ["", "a\0\ud800", "--help", "".join(f"{n:x}" for n in range(3000))]
+NUMBERS = [-1, 2**31, 10**30]
+MOMENTS = ["0001-01-01T00:00:00+23:00", "9999-12-31T23:59:59-23:00"]
+# Each of these takes git a good part of a second.
+SLOW = ("commit_markdown_import",)
+
+
+def check(site, name, body, caplog):
+    reply = site.post(name, content=json.dumps(body))
+    assert reply.status_code < 500, f"{name} {json.dumps(body):.1500}\n{reply.text}\n{caplog.text}"
+    if reply.status_code != 200:
+        assert Failure.model_validate_json(reply.content).cause
+    return reply
+
+
+def spoiled(value):
+    """Copies, each with one extreme value in it."""
+    if isinstance(value, dict):
+        return [value | {key: other} for key in value for other in spoiled(value[key])]
+    if isinstance(value, list):
+        return [[], value * 2, *([other] for other in spoiled(value[0]))]
+    if isinstance(value, str):
+        return MOMENTS if value.endswith(":00Z") else TEXTS
+    return NUMBERS if type(value) is int else []
+
+
+def test_extreme_values(either_site, caplog):
+    for name, body in seed(either_site.team).items():
+        for other in () if name in SLOW else spoiled(body):
+            check(either_site, name, other, caplog)
+
+
+def for_each_case(operation, send):
+    @settings(max_examples=EXAMPLES, phases=[Phase.generate])
+    @given(operation.as_strategy())
+    def run(case):
+        send(case)
+
+    run()
+
+
+def test_generated_requests(tmp_path, postgres, caplog):
+    schema = schemathesis.openapi.from_dict(describe_api())
+    with running_site(tmp_path / "a") as on_sqlite, running_site(tmp_path / "b", postgres) as on_postgres:
+        sites = on_sqlite, on_postgres
+        for site in sites:
+            site.team.save("utc", "Write timestamps in UTC.")
+            assert site.post("configure_workspace", {"change": {"steering": str(tmp_path / "no")}}).status_code == 403
+
+        def send(name, case):
+            body = case.body if isinstance(case.body, dict) else {}
+            if name == "configure_workspace":
+                # Even if the server's own guard broke, no generated path or address may be used.
+                body = {"change": {key: body["change"].get(key) for key in ("repos", "personal")}}
+            assert len({check(site, name, body, caplog).status_code for site in sites}) == 1, (name, body)
+
+        for name in NAMES:
+            for_each_case(schema[f"/v1/{name}"]["POST"], partial(send, name))
+
+
+def test_malformed_bodies(site):
+    for body in (b"{", b"[]", b"\xff\xfe\xfd", b"[" * 100_000, b'{"number": 1e999}', b"9" * 5000, b""):
+        reply = site.post("show_pull_request", content=body)
+        assert (reply.status_code, reply.json()["error"]) == (422, "BadInput")
+
+
+def test_an_unknown_operation_means_an_older_server(site):
+    reply = site.post("read_minds", token="reader")
+    assert reply.status_code == 404
+    assert "older" in reply.json()["cause"]
+
+
+def test_a_bug_shows_no_token_and_no_text(site, monkeypatch, caplog):
+    def fail(_curator, request):
+        raise ValueError(f"{request.note} {site.tokens['curator']}")
+
+    monkeypatch.setattr(LocalCurator, "dismiss_memories", fail)
+    caplog.set_level(logging.DEBUG)
+    reply = site.post("dismiss_memories", {"request": {"ids": ["a"], "note": PRIVATE}})
+    assert (reply.status_code, reply.json()["error"]) == (500, "Bug")
+    assert "Bug in dismiss_memories: ValueError" in caplog.text
+    assert PRIVATE not in caplog.text + reply.text
+    assert "oxg_" not in caplog.text + reply.text
