@@ -1,7 +1,7 @@
 """Running `oxagen` as a person or a script would, and the files that give it something to do.
 
-Import the `oxagen` fixture into a conftest to use it. Stories written against it do not depend on where the curator
-runs, so a parameter on that fixture can run them all over another transport.
+Import the `oxagen` fixture into a conftest to use it. With the parameter "http", the host is enrolled in a server as a
+curator.
 """
 
 import contextlib
@@ -19,6 +19,7 @@ import pytest
 
 from oxagen_cli.demo.samples import project_folder, write_transcript
 from oxagen_cli.main import main
+from oxagen_collector.enrolment import Enrolment, save_enrolment
 from tests.support.git import make_checkout
 
 COMMAND = [sys.executable, "-m", "oxagen_cli"]
@@ -104,5 +105,13 @@ class Project:
 
 
 @pytest.fixture
-def oxagen():
-    return Oxagen()
+def oxagen(request, tmp_path, oxagen_home):
+    if getattr(request, "param", "local") == "local":
+        yield Oxagen()
+        return
+    from tests.support.team import EnrolledOxagen, running_server
+
+    with running_server(tmp_path / "server") as server:
+        save_enrolment(oxagen_home, Enrolment(url=server.url, token=server.token("Ada Example", "curator")))
+        yield EnrolledOxagen(tmp_path / "server")
+    assert not (oxagen_home / "store.db").exists()

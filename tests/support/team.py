@@ -1,0 +1,72 @@
+"""A server, and the people whose hosts are enrolled in it."""
+
+import os
+import shutil
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+from oxagen_curator.service import LocalCurator, open_curator
+from oxagen_curator.tokens import create_token
+from tests.support.cli import Oxagen
+from tests.support.git import commit_files
+from tests.support.server import serving
+
+
+@dataclass
+class Server:
+    url: str
+    curator: LocalCurator
+
+    def token(self, person, role="host"):
+        return create_token(self.curator.context, person, role)
+
+
+@contextmanager
+def running_server(home: Path):
+    with open_curator(home, "Operator") as curator, serving(curator.context) as url:
+        yield Server(url, curator)
+
+
+def publish(curator, **statements):
+    """Commit records straight to the server's own steering repository."""
+    curator.sync_steering()
+    files = {f"steering/{name}.md": f"---\nkind: fact\nforce: info\n---\n{text}\n" for name, text in statements.items()}
+    commit_files(curator.context.home / "steering", files)
+    curator.sync_steering()
+
+
+class EnrolledOxagen(Oxagen):
+    """No token may choose the steering repository, so `init --steering` runs on the server's machine first."""
+
+    def __init__(self, server_home: Path):
+        self._server_home = server_home
+
+    def __call__(self, *arguments, **options):
+        if arguments[0] == "init" and "--steering" in arguments:
+            at = arguments.index("--steering")
+            with mock.patch.dict(os.environ, OXAGEN_HOME=str(self._server_home)):
+                super().__call__("init", "--no-hooks", "--no-service", *arguments[at : at + 2])
+            arguments = arguments[:at] + arguments[at + 2 :]
+        return super().__call__(*arguments, **options)
+
+
+def enroll(url, token, *flags, **options):
+    with mock.patch.dict(os.environ, OXAGEN_TOKEN=token):
+        return Oxagen()("enroll", url, "--no-service", *flags, **options)
+
+
+class Machines:
+    """Each person's home is moved in turn to one place, so that their paths are identical."""
+
+    def __init__(self, home: Path, current: str):
+        self._home, self._current = home, current
+
+    def switch_to(self, person):
+        away, back = (self._home.with_name(f"{name}-home") for name in (self._current, person))
+        away.mkdir(exist_ok=True)
+        for source, destination in ((self._home, away), (back, self._home)):
+            for path in list(source.glob("*")):
+                shutil.move(path, destination)
+        self._current = person
