@@ -1,13 +1,14 @@
 """Keeps each group's rank in step with its members and their uses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 
-from sqlalchemy import Connection, Integer, Select, cast, delete, exists, func, select
+from sqlalchemy import Connection, Integer, Select, bindparam, case, cast, delete, exists, func, select, update
 
 from oxagen_curator.memories.repeats import note_repeats, was_served_it
 from oxagen_curator.memories.tallies import UNCOUNTED, retally
 from oxagen_curator.store.database import batches, upsert
-from oxagen_curator.store.schema import EPOCH, contacts, groups, memories
+from oxagen_curator.store.schema import EPOCH, Moment, contacts, groups, memories
 
 # Strongest evidence first.
 USES = ("citation", "read", "repeat")
@@ -26,6 +27,16 @@ def select_uses() -> Select[str, str, str, object]:
     echoed = (contacts.c.how == "repeat") & was_served_it()
     columns = select(memories.c.group_id, contacts.c.run, contacts.c.how, contacts.c.at)
     return columns.select_from(memories.join(contacts)).where(contacts.c.how.in_(USES), ~wrote_it, ~echoed)
+
+
+def add_uses(connection: Connection, uses: Sequence[tuple[str, int, datetime]]) -> None:
+    """Each is a group, how many more runs have used it, and when the last did."""
+    at = bindparam("at", type_=Moment)
+    change = update(groups).where(groups.c.id == bindparam("group"))
+    later = case((groups.c.last_used_at > at, groups.c.last_used_at), else_=at)
+    change = change.values(uses=groups.c.uses + bindparam("runs"), has_signal=True, last_used_at=later)
+    if uses:
+        connection.execute(change, [{"group": group, "runs": runs, "at": last} for group, runs, last in uses])
 
 
 def rerank(connection: Connection, workspace_id: str, group_ids: Iterable[str]) -> None:

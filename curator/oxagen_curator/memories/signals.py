@@ -1,5 +1,6 @@
 """Records which runs touched which memories."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,11 +10,13 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from oxagen_curator.context import Context
 from oxagen_curator.memories.notes import host_digest, memories_by_key
-from oxagen_curator.memories.ranking import USES
+from oxagen_curator.memories.ranking import USES, add_uses
 from oxagen_curator.memories.states import move
 from oxagen_curator.store.database import AnyRow, batches, upsert
 from oxagen_curator.store.schema import EPOCH, contacts, memories
 from oxagen_steering.messages.uploads import Signal
+
+_READS = ("citation", "read")
 
 
 class _Contact(NamedTuple):
@@ -27,6 +30,7 @@ class SignalChanges:
     uses: int = 0
     revived: list[str] = field(default_factory=list)
     groups: set[str] = field(default_factory=set)
+    """Those whose rank has to be worked out afresh."""
 
 
 def store_signals(context: Context, connection: Connection, host_id: str, signals: Sequence[Signal]) -> SignalChanges:
@@ -41,7 +45,8 @@ def store_signals(context: Context, connection: Connection, host_id: str, signal
             contact = _Contact(memory.id, signal.run, signal.how)
             # A clock that ran ahead must not pin a memory to the top, or keep it from ageing.
             seen[contact] = max(seen.get(contact, EPOCH), min(signal.at, now))
-    stored = _stored_contacts(connection, seen)
+    group_of = {memory.id: memory.group_id for memory in touched.values()}
+    stored = _stored_contacts(connection, seen, group_of)
     newer = {contact: at for contact, at in seen.items() if contact not in stored or at > stored[contact]}
     if not newer:
         return SignalChanges()
@@ -55,7 +60,7 @@ def store_signals(context: Context, connection: Connection, host_id: str, signal
     return SignalChanges(
         uses=len({contact[:2] for contact in uses} - counted),
         revived=_keep_alive(connection, uses, touched, now),
-        groups={touched[contact.memory_id].group_id for contact in newer if contact.how != "index_load"},
+        groups=_rank_reads(connection, newer, stored, group_of),
     )
 
 
@@ -66,13 +71,36 @@ def _concerned(versions: list[AnyRow], signal: Signal) -> list[AnyRow]:
     return [memory for memory in versions if memory.captured_at <= signal.at][-1:] or versions[:1]
 
 
-def _stored_contacts(connection: Connection, wanted: dict[_Contact, datetime]) -> dict[_Contact, datetime]:
+def _stored_contacts(
+    connection: Connection, wanted: dict[_Contact, datetime], group_of: dict[str, str]
+) -> dict[_Contact, datetime]:
+    """Of the same runs, with any member of the same groups. `group_of` gains those members."""
     stored: dict[_Contact, datetime] = {}
+    query = select(*contacts.c["memory_id", "run", "how", "at"], memories.c.group_id).join_from(memories, contacts)
     for batch in batches(wanted):
-        ids, runs = {contact.memory_id for contact in batch}, {contact.run for contact in batch}
-        query = select(contacts).where(contacts.c.memory_id.in_(ids), contacts.c.run.in_(runs))
-        stored |= {_Contact(row.memory_id, row.run, row.how): row.at for row in connection.execute(query)}
+        ids, runs = {group_of[contact.memory_id] for contact in batch}, {contact.run for contact in batch}
+        for row in connection.execute(query.where(memories.c.group_id.in_(ids), contacts.c.run.in_(runs))):
+            stored[_Contact(row.memory_id, row.run, row.how)] = row.at
+            group_of[row.memory_id] = row.group_id
     return stored
+
+
+def _rank_reads(
+    connection: Connection, newer: dict[_Contact, datetime], stored: dict[_Contact, datetime], group_of: dict[str, str]
+) -> set[str]:
+    """Plain reads add to a rank, however many came before. Returns the groups where writing makes it less simple."""
+    changed = {group_of[contact.memory_id] for contact in newer if contact.how != "index_load"}
+    written = {group_of[contact.memory_id] for contact in (*newer, *stored) if contact.how in ("write", "repeat")}
+    counted = {(group_of[contact.memory_id], contact.run) for contact in stored if contact.how in _READS}
+    runs: dict[str, set[str]] = defaultdict(set)
+    latest: dict[str, datetime] = {}
+    for contact, at in newer.items():
+        if contact.how in _READS and (group := group_of[contact.memory_id]) not in written:
+            latest[group] = max(at, latest.get(group, EPOCH))
+            if (group, contact.run) not in counted:
+                runs[group].add(contact.run)
+    add_uses(connection, [(group, len(runs[group]), at) for group, at in latest.items()])
+    return changed & written
 
 
 def _keep_alive(
