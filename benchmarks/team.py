@@ -72,7 +72,9 @@ def filled_server(cluster: Cluster, home: Path, host_count: int) -> Iterator[Ser
             fill_team_store(curator.context, host_count)
             curators = [create_token(curator.context, f"curator{n}", "curator") for n in range(SAMPLES)]
             hosts = [create_token(curator.context, f"person{n}", "host") for n in range(host_count)]
-        cluster.run_sql("VACUUM ANALYZE", url.rpartition("/")[2])
+        # Counting every group in one transaction leaves dead rows that everyday writes would not.
+        for tidy in ("VACUUM FULL tallies, memory_groups", "VACUUM ANALYZE"):
+            cluster.run_sql(tidy, url.rpartition("/")[2])
         ours, theirs = multiprocessing.Pipe()
         process = multiprocessing.get_context("spawn").Process(target=_serve, args=(home, url, theirs), daemon=True)
         process.start()
@@ -130,6 +132,7 @@ def main() -> int:
         for name in (*FILTERS, OWN):
             (_, tenth), (total, full) = time_lists(servers, name)
             met = report.target("under 150 ms, at most 2x", full < 150 and full <= 2 * tenth)
+            progress(f"{name}: {full:.0f} ms, and {tenth:.0f} ms at a tenth")
             rows.append((name, f"{total:,}", f"{tenth:.0f} ms", f"{full:.0f} ms", f"{full / tenth:.1f}x", met))
         report.table(("Filter", "Groups", "p95 at a tenth", "p95", "Ratio", "Target"), rows)
         rate = uses_a_second(servers[-1])

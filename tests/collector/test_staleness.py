@@ -24,9 +24,10 @@ def move(checkout, old, new):
     commit_files(checkout, {})
 
 
-@pytest.fixture
-def team(tmp_path):
-    team = Team(tmp_path).use_steering_checkout()
+@pytest.fixture(params=["sqlite", "postgres"])
+def team(tmp_path, request):
+    url = request.getfixturevalue("postgres") if request.param == "postgres" else None
+    team = Team(tmp_path, database_url=url).use_steering_checkout()
     yield team
     team.close()
 

@@ -54,7 +54,8 @@ def _summary(manifest: Manifest) -> str:
 
 def _report(manifest: Manifest, done: str, as_json: bool) -> None:
     if as_json:
-        return terminal.print_json(manifest)
+        terminal.print_json(manifest)
+        return
     terminal.say(done)
     if not manifest.in_home:
         terminal.say(f"The steering repository is not in the backup: it stays at {manifest.steering}.")

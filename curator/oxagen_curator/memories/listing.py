@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import ColumnElement, Connection, and_, false, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, false, func, or_, select
 
 from oxagen_curator.context import Context
 from oxagen_curator.memories.conflicts import conflicts_of
@@ -11,7 +11,7 @@ from oxagen_curator.memories.paging import page_of_groups
 from oxagen_curator.memories.scope import known_scopes, visible
 from oxagen_curator.store.database import AnyRow, batches
 from oxagen_curator.store.ids import SHORT_ID_LENGTH
-from oxagen_curator.store.schema import EPOCH, memories, statements, tallies
+from oxagen_curator.store.schema import EPOCH, memories, statements
 from oxagen_steering.messages.memories import Conflict, MemoryPage, MemoryQuery, MemoryRow
 from oxagen_steering.repository import repository_name
 
@@ -34,19 +34,14 @@ def filters_of(context: Context, connection: Connection, query: MemoryQuery) -> 
         if wanted:
             conditions.append(memories.c[column].in_(_folded(wanted)))
     if agents := _folded(query.agents):
-        conditions.append(_written_by(context, connection, agents))
+        by_id = [memories.c.agent_id.between(agent, f"{agent}~") for agent in agents if agent.startswith("agt_")]
+        # Left out when there are none, so that a filter by id alone can use its index.
+        names = [agent for agent in agents if not agent.startswith("agt_")]
+        conditions.append(or_(func.lower(memories.c.subagent).in_(names) if names else false(), *by_id))
     if query.repositories:
         scopes = [scope for scope, _ in known_scopes(context, connection)]
         conditions.append(memories.c.scope.in_(scopes_named(scopes, query.repositories)))
     return conditions
-
-
-def _written_by(context: Context, connection: Connection, agents: list[str]) -> ColumnElement[bool]:
-    """Names are looked up first, so that a filter by id alone can use its index."""
-    known = select(tallies.c.subagent).filter_by(workspace_id=context.workspace_id).distinct()
-    names = [name for name in connection.scalars(known) if name is not None and name.lower() in agents]
-    by_id = [memories.c.agent_id.between(agent, f"{agent}~") for agent in agents if agent.startswith("agt_")]
-    return or_(memories.c.subagent.in_(names) if names else false(), *by_id)
 
 
 def scopes_named(scopes: Iterable[str], repositories: Iterable[str]) -> list[str]:

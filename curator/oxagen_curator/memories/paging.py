@@ -32,8 +32,9 @@ def page_of_groups(
         found = select(groups).where(link.in_(connection.scalars(wanted.distinct()).all()))
         ranked = _ranked(found.cte().prefix_with("MATERIALIZED"))
     else:
-        # IS TRUE keeps the planner from making a join of it, which would read every match.
-        ranked = _ranked(groups).where(groups.c.workspace_id == workspace_id, link.in_(wanted).is_(True))
+        # Not IN or EXISTS, for which the planner may read every match first.
+        matched = wanted.where(wanted.selected_columns[0] == link).limit(1).scalar_subquery()
+        ranked = _ranked(groups).where(groups.c.workspace_id == workspace_id, matched.is_not(None))
     return total, connection.execute(ranked.limit(query.limit).offset(query.offset)).all()
 
 

@@ -2,17 +2,34 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, Connection, select, true
+from sqlalchemy import ColumnElement, CompoundSelect, Connection, bindparam, false, select, true, union_all
 
 from oxagen_curator.context import Context
 from oxagen_curator.store.database import AnyRow
 from oxagen_curator.store.ids import MEMORY_PREFIX
-from oxagen_curator.store.schema import hosts, memories, tallies
+from oxagen_curator.store.schema import hosts, memories
 from oxagen_steering.errors import NotFound
 from oxagen_steering.messages.base import storable
 from oxagen_steering.messages.workspace import Workspace
 
 _LIST_THEM = "`oxagen memory list` shows the ids."
+
+
+def _select_known_scopes() -> CompoundSelect[str, bool]:
+    """Steps through the index from one scope to the next, where DISTINCT would read every memory."""
+    ours = memories.c.workspace_id == bindparam("workspace")
+    first = select(memories.c.scope).where(ours).order_by(memories.c.scope).limit(1)
+    steps = select(first.scalar_subquery().label("scope")).cte("steps", recursive=True)
+    following = first.where(memories.c.scope > steps.c.scope).scalar_subquery()
+    steps = steps.union_all(select(following).where(steps.c.scope.is_not(None)))
+    parts = []
+    for personal in (false(), true()):
+        found = first.where(memories.c.scope == steps.c.scope, memories.c.personal == personal).scalar_subquery()
+        parts.append(select(steps.c.scope, personal.label("personal")).where(found.is_not(None)))
+    return union_all(*parts)
+
+
+_KNOWN = _select_known_scopes()
 
 
 def scope_of(repositories: Iterable[str]) -> str:
@@ -26,8 +43,7 @@ def admits(workspace: Workspace, scope: str, personal: bool) -> bool:
 
 
 def known_scopes(context: Context, connection: Connection) -> list[tuple[str, bool]]:
-    query = select(tallies.c.scope, tallies.c.personal).where(tallies.c.workspace_id == context.workspace_id)
-    return [(scope, personal) for scope, personal in connection.execute(query.distinct())]
+    return [(scope, personal) for scope, personal in connection.execute(_KNOWN, {"workspace": context.workspace_id})]
 
 
 def visible(context: Context, connection: Connection) -> ColumnElement[bool]:

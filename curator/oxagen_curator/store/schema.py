@@ -96,6 +96,8 @@ tallies = Table(
     Column("harness", Text, nullable=False),
     Column("type", Text),
     Column("subagent", Text),
+    Index("tallies_by_scope", "workspace_id", "scope"),
+    Index("tallies_by_state", "workspace_id", "state"),
     sqlite_with_rowid=False,
 )
 

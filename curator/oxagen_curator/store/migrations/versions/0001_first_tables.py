@@ -206,6 +206,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("profile", "position"),
         sqlite_with_rowid=False,
     )
+    op.create_index("tallies_by_scope", "tallies", ["workspace_id", "scope"])
+    op.create_index("tallies_by_state", "tallies", ["workspace_id", "state"])
     op.create_table(
         "tokens",
         sa.Column("id", Text, nullable=False),
