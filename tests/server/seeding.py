@@ -34,7 +34,6 @@ def seed(team):
         "show_memory": {"memory_id": waiting},
         "add_memories": {"request": {"host": host, "notes": [note]}},
         "try_statements": {"trial": {"statements": ["Never write timestamps in UTC."]}},
-        "forget_memories": {"request": ids},
         "dismiss_memories": {"request": ids | {"note": "No."}},
         "restore_memories": {"request": ids},
         "promote_memories": {"request": ids},
@@ -51,5 +50,6 @@ def seed(team):
         "recall_records": {"request": {"prompt": "install packages", "repo": API, "paths": ["a.py"], "explain": True}},
         "list_records_as_of": {"moment": "2030-01-01T00:00:00Z"},
         "list_record_events": {"lineage": None, "limit": 10},
+        "forget_memories": {"request": ids},
         "show_record": {"lineage": lineage[:6]},
     }

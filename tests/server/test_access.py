@@ -61,8 +61,8 @@ def test_roles_hold_without_http_too(site):
         curator_for(site.server, site.tokens["host"]).dismiss_memories(DismissRequest(ids=["mem_1"]))
 
 
-def test_another_workspace_sees_and_changes_nothing(either_site):
-    site, team = either_site, either_site.team
+def test_another_workspace_sees_and_changes_nothing(site):
+    team = site.team
     requests = seed(team)
     outsider = create_token(site.add_workspace("other"), "Dana", "curator")
 

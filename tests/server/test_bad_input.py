@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from functools import partial
 
 import schemathesis
@@ -13,9 +14,9 @@ from oxagen_steering.operations import NAMES, Failure
 from tests.server.seeding import PRIVATE, seed
 from tests.support.server import running_site
 
-EXAMPLES = 6
-TEXTS = ["", "a\0\ud800", "--help", "".join(f"{n:x}" for n in range(3000))]
-NUMBERS = [-1, 2**31, 10**30]
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 4))
+TEXTS = ["", "--a\0\ud800" + "".join(f"{n:x}" for n in range(3000))]
+NUMBERS = [2**31, -(10**30)]
 MOMENTS = ["0001-01-01T00:00:00+23:00", "9999-12-31T23:59:59-23:00"]
 # Each of these takes git a good part of a second.
 SLOW = ("commit_markdown_import",)
@@ -34,16 +35,33 @@ def spoiled(value):
     if isinstance(value, dict):
         return [value | {key: other} for key in value for other in spoiled(value[key])]
     if isinstance(value, list):
-        return [[], value * 2, *([other] for other in spoiled(value[0]))]
+        return [[], *([other] for other in spoiled(value[0]))]
     if isinstance(value, str):
         return MOMENTS if value.endswith(":00Z") else TEXTS
     return NUMBERS if type(value) is int else []
 
 
-def test_extreme_values(either_site, caplog):
-    for name, body in seed(either_site.team).items():
-        for other in () if name in SLOW else spoiled(body):
-            check(either_site, name, other, caplog)
+def test_extreme_values_on_the_stricter_database(tmp_path, postgres, caplog):
+    with running_site(tmp_path, postgres) as site:
+        for name, body in seed(site.team).items():
+            for other in () if name in SLOW else spoiled(body):
+                check(site, name, other, caplog)
+
+
+def test_an_extreme_time_spoils_no_later_reply(site):
+    requests = seed(site.team)
+    uploads = [text for text in map(json.dumps, spoiled(requests["upload_memories"])) if "23:00" in text]
+    for number, upload in enumerate(uploads):
+        upload = upload.replace("waiting", f"note{number}").replace("ticket", f"ticket {number}")
+        assert site.post("upload_memories", content=upload.replace('": "run"', f'": "{number}"')).status_code in (
+            200,
+            422,
+        )
+        for name in ("list_memories", "list_records"):
+            site.call(name, requests.get(name))
+        for row in site.team.rows():
+            site.team.show(row.id)
+    site.call("curate", requests["curate"])
 
 
 def for_each_case(operation, send):

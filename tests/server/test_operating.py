@@ -1,5 +1,6 @@
 """The server as the person who runs it meets it."""
 
+import logging
 import os
 import signal
 from pathlib import Path
@@ -7,10 +8,14 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from oxagen_curator.forge import github_api
 from oxagen_steering.messages.memories import MemoryQuery
+from oxagen_steering.messages.workspace import WorkspaceChange
 from oxagen_steering.remote import Connection
+from tests.support.fake_github import TOKEN, FakeGitHub
 from tests.support.server import running_site
 from tests.support.waiting import eventually
+from tests.support.workspace import API
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send SIGTERM")
@@ -65,6 +70,21 @@ def test_metrics_have_no_label_that_a_caller_chose(site):
     assert 'oxagen_requests_total{route="report_status",status="200"} 1.0' in text
     assert 'oxagen_requests_total{route="other",status="404"} 2.0' in text
     assert "invented" not in text
+
+
+def test_the_forges_token_stays_in_the_servers_environment(site, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("GH_TOKEN", TOKEN)
+    monkeypatch.setattr(github_api, "SECONDS_BETWEEN_WRITES", 0)
+    caplog.set_level(logging.INFO)
+    with FakeGitHub(tmp_path / "github") as github:
+        change = WorkspaceChange(steering=github.url, forge="github", api_url=github.api_url, repos=(API,))
+        site.team.curator.configure_workspace(change)
+        site.call("promote_memories", {"request": {"ids": [site.team.save("utc", "Write timestamps in UTC.")]}})
+    replies = [site.post(name) for name in ("describe_workspace", "sync_steering")]
+    assert [reply.status_code for reply in replies] == [200, 503]
+    kept = b"".join(path.read_bytes() for path in site.team.home.rglob("*") if path.is_file())
+    for secret in (TOKEN, site.tokens["curator"]):
+        assert secret not in "".join([caplog.text, kept.decode("latin-1"), *(reply.text for reply in replies)])
 
 
 def test_readiness_follows_the_database(tmp_path, postgres, shared_cluster):
