@@ -1,5 +1,6 @@
 """The curator interface, on a server."""
 
+import ssl
 import time
 from collections.abc import Callable
 from typing import Any, Self, cast
@@ -35,7 +36,9 @@ class Connection:
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         # A proxy named in the environment would see the token of a plain request to this machine.
         direct = self.url.lower().startswith("http:") and is_loopback(self.url)
-        self._client = httpx2.Client(headers=headers, timeout=_TIMEOUT, trust_env=not direct)
+        # Nor does such a request need the certificates, which take 40 ms to load.
+        trusted = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if direct else True
+        self._client = httpx2.Client(headers=headers, timeout=_TIMEOUT, trust_env=not direct, verify=trusted)
         self._on_revoked = on_revoked
 
     def __enter__(self) -> Curator:

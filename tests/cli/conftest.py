@@ -7,9 +7,7 @@ _ALSO_OVER_HTTP = (
     "test_import",
     "test_memory",
     "test_pull_requests",
-    "test_recall",
     "test_records",
-    "test_search",
     "test_writing",
 )
 _OPEN_THE_LOCAL_STORE = (
