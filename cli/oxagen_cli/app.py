@@ -28,6 +28,7 @@ from oxagen_cli.commands import (
     status,
     sync,
     token,
+    ui,
     uninstall,
 )
 from oxagen_cli.commands.memory import (
@@ -40,6 +41,7 @@ from oxagen_cli.commands.memory import (
     importing,
     listing,
     promote,
+    review,
     search,
     show,
 )
@@ -52,7 +54,7 @@ def _group(summary: str, commands: Mapping[str, Callable[..., None]], epilog: st
         help=summary,
         epilog=epilog,
         no_args_is_help=True,
-        add_completion=False,
+        add_completion=True,
         pretty_exceptions_enable=False,
         # Help drawn by rich takes twice as long to appear.
         rich_markup_mode=None,
@@ -75,6 +77,7 @@ app = _group(
         "sync": sync.sync,
         "recall": recall.recall,
         "curate": curate.curate,
+        "ui": ui.ui,
         "config": config.config,
         "amnesia": amnesia.amnesia,
         "mcp": mcp.mcp,
@@ -96,6 +99,7 @@ app.add_typer(
             "show": show.show,
             "add": add.add,
             "extract": extract.extract,
+            "review": review.review,
             "promote": promote.promote,
             "import": importing.import_rules,
             "dismiss": dismiss.dismiss,

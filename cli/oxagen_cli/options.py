@@ -8,6 +8,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
+from oxagen_cli import completion
 from oxagen_cli.terminal import visible
 from oxagen_steering.repository import LOCAL_HOST, repository_name
 
@@ -33,9 +34,18 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being aske
 NoLlm = Annotated[bool, typer.Option("--no-llm", help="Do not call Claude even if a key is set.")]
 Public = Annotated[bool, typer.Option("--public", help="Agree to propose to a public repository.")]
 AsOf = Annotated[str | None, typer.Option("--as-of", metavar="DATE", help="Answer from what was merged by then.")]
-MemoryIds = Annotated[list[str], typer.Argument(metavar="ID", help="Memory ids, or unique prefixes of them.")]
+MemoryIds = Annotated[
+    list[str],
+    typer.Argument(metavar="ID", autocompletion=completion.memory_ids, help="Memory ids, or unique prefixes of them."),
+]
 PullRequestNumber = Annotated[
-    int, typer.Argument(metavar="PR", parser=_pull_request_number, help="The pull request's number.")
+    int,
+    typer.Argument(
+        metavar="PR",
+        autocompletion=completion.pull_requests,
+        parser=_pull_request_number,
+        help="The pull request's number.",
+    ),
 ]
 
 

@@ -137,11 +137,15 @@ def aside(as_json: bool) -> Iterator[None]:
         yield
 
 
+def ask(question: str) -> str:
+    write(sys.stderr, f"{visible(question)} ")
+    return sys.stdin.readline().strip()
+
+
 def confirm(question: str, *, yes: bool, otherwise: str) -> bool:
     """Ask, unless `--yes` has answered. With nobody to ask, refuse with `otherwise` as the next step."""
     if yes:
         return True
     if not is_terminal(sys.stdin):
         raise NeedsConfirmation("This needs your agreement, and there is no terminal to ask on.", otherwise)
-    write(sys.stderr, f"{visible(question)} [y/N] ")
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return ask(f"{question} [y/N]").lower() in ("y", "yes")

@@ -8,15 +8,17 @@ from typing import Self
 from oxagen_curator import catalogue, hosts, published, workspace
 from oxagen_curator.context import Context
 from oxagen_curator.grouping.backlog import compare_after_sync, work_off
-from oxagen_curator.memories import detail, ingest, listing
+from oxagen_curator.memories import activity, detail, ingest, listing
 from oxagen_curator.store.database import open_database
 from oxagen_curator.workspace import DEFAULT_NAME, find_workspace
+from oxagen_steering.checks.finding import Finding
 from oxagen_steering.messages.access import Caller, HostInfo
 from oxagen_steering.messages.curation import CurateRequest, Curation
 from oxagen_steering.messages.history import RecordEvent
 from oxagen_steering.messages.imports import ImportReport, ImportRequest
 from oxagen_steering.messages.memories import (
     DismissRequest,
+    GroupActivity,
     MemoryDetail,
     MemoryPage,
     MemoryQuery,
@@ -100,6 +102,9 @@ class LocalCurator:
 
         return list_entities(self.context, query)
 
+    def describe_groups(self, ids: tuple[str, ...]) -> dict[str, GroupActivity]:
+        return activity.describe_groups(self.context, ids)
+
     def show_memory(self, memory_id: str) -> MemoryDetail:
         return detail.show_memory(self.context, memory_id)
 
@@ -181,6 +186,11 @@ class LocalCurator:
         from oxagen_curator.proposals.review import show_pull_request
 
         return show_pull_request(self.context, number)
+
+    def check_pull_request(self, number: int) -> tuple[Finding, ...]:
+        from oxagen_curator.proposals.review import check_pull_request
+
+        return check_pull_request(self.context, number)
 
     def merge_pull_request(self, number: int, head: str) -> SyncReport:
         from oxagen_curator.proposals.review import merge_pull_request

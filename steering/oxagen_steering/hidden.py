@@ -35,6 +35,13 @@ def invisible_characters(text: str) -> Iterator[Hidden]:
                 break
 
 
+def reveal(text: str) -> str:
+    """With each invisible character spelled out, as in `<U+202E>`."""
+    return _INVISIBLE.sub(
+        lambda found: found[0] if _shapes_its_neighbours(text, found.start()) else f"<U+{ord(found[0]):04X}>", text
+    )
+
+
 def _shapes_its_neighbours(line: str, at: int) -> bool:
     """Emoji, Persian and the Indic scripts are spelled with single joiners and style selectors."""
     before, after = line[max(at - 1, 0) : at], line[at + 1 : at + 2]

@@ -4,13 +4,16 @@ from typing import Protocol
 
 from pydantic import AwareDatetime
 
+from oxagen_steering.checks.finding import Finding
 from oxagen_steering.messages.access import Caller, HostInfo
+from oxagen_steering.messages.base import Text
 from oxagen_steering.messages.curation import CurateRequest, Curation
 from oxagen_steering.messages.history import RecordEvent
 from oxagen_steering.messages.imports import ImportReport, ImportRequest
 from oxagen_steering.messages.memories import (
     Count,
     DismissRequest,
+    GroupActivity,
     MemoryDetail,
     MemoryPage,
     MemoryQuery,
@@ -69,6 +72,9 @@ class Curator(Protocol):
 
     def list_entities(self, query: EntityQuery) -> EntityPage: ...
 
+    def describe_groups(self, ids: tuple[Text, ...]) -> dict[str, GroupActivity]:
+        """By memory id, for the whole ids that a list gave."""
+
     def show_memory(self, memory_id: str) -> MemoryDetail: ...
 
     def add_memories(self, request: AddRequest) -> tuple[Added, ...]:
@@ -110,6 +116,9 @@ class Curator(Protocol):
         """Newest first, in every state."""
 
     def show_pull_request(self, number: int) -> PullRequestDetail: ...
+
+    def check_pull_request(self, number: int) -> tuple[Finding, ...]:
+        """What `steering check --base` finds, against the default branch as it is now."""
 
     def merge_pull_request(self, number: int, head: str) -> SyncReport:
         """Merge on a local forge, provided that the branch is still at `head`, the commit that the person saw."""

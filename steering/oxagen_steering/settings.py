@@ -86,6 +86,9 @@ class ServerSettings(Section):
     failed_sign_ins_per_minute: int = Field(
         default=30, ge=1, description="Most wrong tokens or signatures a minute from one address"
     )
+    host_names: str = Field(
+        default="", description="Further names that the review pages answer to, with commas between"
+    )
     sync_seconds: int = Field(
         default=60, ge=1, le=86400, description="The server looks for merges this often, in case no webhook came"
     )

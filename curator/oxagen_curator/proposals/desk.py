@@ -61,7 +61,9 @@ def open_desk(context: Context) -> Iterator[Desk]:
 def desk_for(context: Context, workspace: Workspace) -> Iterator[Desk]:
     """For a caller that holds the lock. The clone is freshly fetched."""
     ensure_default_repository(context, workspace)
-    folder = make_private_folder(context.home / "clones") / digest(context.workspace_id, steering_identity(workspace))[:16]
+    folder = (
+        make_private_folder(context.home / "clones") / digest(context.workspace_id, steering_identity(workspace))[:16]
+    )
     clone, forge = connect(Steering(workspace.steering, workspace.forge, workspace.api_url), folder)
     with closing(clone):
         clone.fetch()

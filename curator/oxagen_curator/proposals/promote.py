@@ -70,7 +70,7 @@ def _attempt(desk: Desk, request: PromoteRequest) -> Promotion:
 
 def _explain(error: Finding) -> str:
     if error.check == "conflict":
-        return f"{error.message} Here: --supersedes {error.other} or --compatible-with {error.other}."
+        return f"{error.message} To promote it so: --supersedes {error.other} or --compatible-with {error.other}."
     return f"Its record fails a check. {error.message} --statement replaces the text."
 
 

@@ -10,6 +10,7 @@ from oxagen_curator.proposals.draft import Draft
 from oxagen_curator.proposals.settling import sync
 from oxagen_curator.published import valid_records
 from oxagen_steering.checks.change import Change
+from oxagen_steering.checks.finding import Finding
 from oxagen_steering.checks.tree import Content
 from oxagen_steering.errors import Refused
 from oxagen_steering.judge.local import LocalJudge
@@ -71,16 +72,25 @@ def _require_open(desk: Desk, number: int) -> None:
         raise Refused(f"Pull request #{number} is already {state}.", "`oxagen pr list` shows the open ones.")
 
 
+def check_pull_request(context: Context, number: int) -> tuple[Finding, ...]:
+    book.find_pull(context, number)
+    with open_desk(context) as desk:
+        return tuple(_findings(desk, number))
+
+
 def _require_sound_records(desk: Desk, number: int) -> None:
-    """The errors of `steering check --base`, against the default branch as it is now."""
+    for finding in _findings(desk, number):
+        if finding.level == "error":
+            next_step = f"Mend it on the branch, or run `oxagen memory drop {number} {finding.path}`."
+            raise Refused(f"{finding.path} fails its checks. {finding.message}", next_step)
+
+
+def _findings(desk: Desk, number: int) -> list[Finding]:
     head = desk.head_of(desk.forge.get(number))
     before, changed = _contents(desk, desk.base), desk.changes(head)
     after = {path: content for path, content in before.items() if path not in changed} | _contents(desk, head, changed)
     budget = desk.context.settings.recall.always_tokens
-    for finding in Change(after, before).check(LocalJudge(), None, always_tokens=budget):
-        if finding.level == "error":
-            next_step = f"Mend it on the branch, or run `oxagen memory drop {number} {finding.path}`."
-            raise Refused(f"{finding.path} fails its checks. {finding.message}", next_step)
+    return Change(after, before).check(LocalJudge(), None, always_tokens=budget)
 
 
 def _contents(desk: Desk, commit: str | None, among: Container[str] | None = None) -> dict[str, Content]:

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import select
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oxagen_curator.server import webhook
@@ -17,6 +17,7 @@ from oxagen_curator.server.bodies import parse_body, read_body
 from oxagen_curator.server.description import describe_api
 from oxagen_curator.server.failures import bug_reply, failure_reply, log_bug, reply_with
 from oxagen_curator.server.lanes import SIGN_IN, Lanes, lane_of
+from oxagen_curator.server.pages import pages_for
 from oxagen_curator.server.schedule import SYNC, bring_forward
 from oxagen_curator.server.state import Server
 from oxagen_curator.store.schema import workspaces
@@ -38,6 +39,8 @@ def create_app(server: Server) -> FastAPI:
     app.add_route("/readyz", routes.report_readiness)
     app.add_route("/metrics", routes.report_metrics)
     app.add_route("/openapi.json", lambda _request: JSONResponse(describe_api()))
+    app.add_route("/ui", lambda _request: RedirectResponse("/ui/"))
+    app.mount("/ui", pages_for(server))
     return app
 
 

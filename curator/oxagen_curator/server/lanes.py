@@ -21,6 +21,8 @@ _OPERATIONS = {
         "list_entities",
         "list_hosts",
         "show_memory",
+        "describe_groups",
+        "list_hosts",
         "list_citations",
         "list_pull_requests",
         "fetch_merged_records",

@@ -8,27 +8,30 @@ from oxagen_steering.recall.block import BYTES_PER_TOKEN, render_block
 from oxagen_steering.recall.entries import short_entry
 from oxagen_steering.record import Record
 
-_EVERYWHERE = "every repository"
-
 
 def check_budget(introduced: Sequence[Record], existing: Sequence[Record], always_tokens: int) -> Iterator[Finding]:
     """One warning, on an introduced record that loads where the budget is furthest exceeded. All must be in force."""
-    sizes = Counter[str]()
-    for record in (*existing, *introduced):
-        sizes.update(dict.fromkeys(record.repos or [_EVERYWHERE], size_at_start(record)))
-    shared = sizes.pop(_EVERYWHERE, 0) + len(render_block(["\n"])) - 1
     adding = list(filter(size_at_start, introduced))
-    for place, size in [*sizes.most_common(), (_EVERYWHERE, 0)]:
-        tokens = -(-(shared + size) // BYTES_PER_TOKEN)
+    for place, tokens in tokens_at_start([*existing, *introduced]).items():
         if tokens <= always_tokens:
             return
         if culprit := next((each for each in adding if not each.repos or place in each.repos), None):
             message = (
-                f"The records that always load in {place} take about {tokens:,} tokens, and a run starts with at most "
-                f"{always_tokens:,}. Give some of them `load: relevant`, or shorten them."
+                f"The records that always load in {place or 'every repository'} take about {tokens:,} tokens, "
+                f"and a run starts with at most {always_tokens:,}. Give some of them `load: relevant`, or shorten them."
             )
             yield Finding(check="budget", level="warning", path=culprit.path, line=1, message=message)
             return
+
+
+def tokens_at_start(records: Sequence[Record]) -> dict[str, int]:
+    """What a run starts with in each repository, the most first. "" stands for those that no record names."""
+    sizes = Counter[str]()
+    for record in filter(size_at_start, records):
+        sizes.update(dict.fromkeys(record.repos or [""], size_at_start(record)))
+    framing, shared = len(render_block(["\n"])) - 1, sizes.pop("", 0)
+    totals = [(place, shared + size) for place, size in [*sizes.most_common(), ("", 0)]]
+    return {place: -(-(framing + size) // BYTES_PER_TOKEN) for place, size in totals if size}
 
 
 def size_at_start(record: Record) -> int:

@@ -71,6 +71,20 @@ class MemoryPage(Message):
     rows: tuple[MemoryRow, ...]
 
 
+class Twin(Message):
+    id: str
+    statement: str
+    state: MemoryState
+    harness: str
+
+
+class GroupActivity(Message):
+    weekly_uses: tuple[int, ...]
+    """Distinct runs in each of the last twelve weeks, the oldest first."""
+    twins: tuple[Twin, ...]
+    """The first few memories that say the same."""
+
+
 class RunUse(Message):
     run: str
     how: str

@@ -93,7 +93,9 @@ def _repository_filter(value: str) -> str:
 def print_page(page: MemoryPage, offset: int) -> None:
     from oxagen_cli.tables import Row, print_table
 
-    rows = [Row((row.short_id, wording.uses(row.uses), row.state), row.statement, _origin(row)) for row in page.rows]
+    rows = [
+        Row((row.short_id, wording.uses(row.uses), row.state), row.statement, describe_origin(row)) for row in page.rows
+    ]
     print_table(("ID", "USES", "STATE", "MEMORY"), rows)
     terminal.say()
     end = offset + len(page.rows)
@@ -105,7 +107,7 @@ def print_page(page: MemoryPage, offset: int) -> None:
     terminal.say("Next: `oxagen memory show ID`, then `promote ID` or `dismiss ID`.", "dim")
 
 
-def _origin(row: MemoryRow) -> str:
+def describe_origin(row: MemoryRow) -> str:
     places = [name.partition("/")[2] for name in row.repositories] or ["personal" if row.personal else ""]
     origin = ", ".join(filter(None, [*places, row.type, row.harness, row.subagent]))
     return " ".join(filter(None, [f"(+{len(row.same)} same)" if row.same else "", _conflict_mark(row), origin]))

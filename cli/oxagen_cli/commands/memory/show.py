@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from oxagen_cli import terminal, wording
+from oxagen_cli import completion, terminal, wording
 from oxagen_cli.options import Json
 from oxagen_cli.wiring import open_session
 
@@ -21,7 +21,12 @@ _REJECTED_BECAUSE = {
 
 
 def show(
-    memory_id: Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or a unique prefix of it.")],
+    memory_id: Annotated[
+        str,
+        typer.Argument(
+            autocompletion=completion.memory_ids, metavar="ID", help="A memory's id, or a unique prefix of it."
+        ),
+    ],
     as_json: Json = False,
 ) -> None:
     """Show a memory's text, source and uses."""

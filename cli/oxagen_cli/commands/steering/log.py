@@ -2,14 +2,17 @@ from typing import Annotated
 
 import typer
 
-from oxagen_cli import options, terminal, wording
+from oxagen_cli import completion, options, terminal, wording
 from oxagen_cli.options import Json
 from oxagen_cli.progress import working
 from oxagen_cli.wiring import open_session
 
 
 def log(
-    lineage: Annotated[str | None, typer.Argument(help="A lineage or a path. Default: every record.")] = None,
+    lineage: Annotated[
+        str | None,
+        typer.Argument(autocompletion=completion.lineages, help="A lineage or a path. Default: every record."),
+    ] = None,
     limit: Annotated[int, typer.Option(parser=options.whole_number, metavar="N", help="Most changes shown.")] = 50,
     as_json: Json = False,
 ) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from oxagen_cli import options, terminal, views, wording
+from oxagen_cli import completion, options, terminal, views, wording
 from oxagen_cli.options import Json
 from oxagen_cli.wiring import open_session
 
@@ -46,7 +46,10 @@ def list_records(
 
 
 def show(
-    lineage: Annotated[str, typer.Argument(help="A lineage, a unique prefix or a path.")], as_json: Json = False
+    lineage: Annotated[
+        str, typer.Argument(autocompletion=completion.lineages, help="A lineage, a unique prefix or a path.")
+    ],
+    as_json: Json = False,
 ) -> None:
     """Show one merged record."""
     with open_session() as session:

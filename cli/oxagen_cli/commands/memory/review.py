@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+import sys
+from typing import Annotated
+
+import typer
+
+from oxagen_cli import options, terminal
+from oxagen_cli.wiring import open_session
+from oxagen_steering.errors import Refused
+
+
+def review(
+    repository: Annotated[list[str] | None, typer.Option(metavar="REPO", help="Only from these repositories.")] = None,
+    type_: Annotated[list[str] | None, typer.Option("--type", metavar="a,b", help="Only of these types.")] = None,
+    no_llm: options.NoLlm = False,
+) -> None:
+    """Go through waiting memories, one key each.
+
+    The most used come first. Each decision takes effect at once, so you can stop at any time.
+    """
+    from oxagen_cli.triage import Triage
+    from oxagen_steering.messages.memories import MemoryQuery
+
+    if not terminal.is_terminal(sys.stdin):
+        raise Refused("Reviewing needs a terminal.", "In a script, use `oxagen memory promote` and `dismiss`.")
+    query = MemoryQuery(states=("waiting",), repositories=options.items(repository), types=options.items(type_))
+    with open_session() as session:
+        terminal.warn_of("Skipped", session.collect_if_stale().new_problems)
+        Triage(session, query, use_llm=not no_llm).run()

@@ -1,0 +1,1 @@
+"""The review pages. They know a workspace only through the `Curator` interface."""

@@ -1,0 +1,115 @@
+"""Routes, and what every request passes through on its way to a page."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from starlette.applications import Starlette
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from oxagen_curator.ui.gate import HEADERS, Gate, form_token, same_secret
+from oxagen_curator.ui.pages import hosts, inbox, memory, pull_requests, records, trial
+from oxagen_curator.ui.visit import Notice, Visit, draw, link
+from oxagen_steering.errors import BadInput, Forbidden, OxagenError, Unauthenticated
+from oxagen_steering.limits import REQUEST_BODY_BYTES, describe_size
+from oxagen_steering.operations import STATUS_OF_ERROR
+
+Page = Callable[[Visit], Response]
+Handler = Callable[[Gate, Request, QueryParams], Response]
+
+_PAGES: dict[str, Page] = {
+    "/": inbox.inbox,
+    "/memories/{id}": memory.memory,
+    "/pull-requests": pull_requests.listing,
+    "/pull-requests/{number:int}": pull_requests.one,
+    "/records": records.listing,
+    "/records/{lineage:path}": records.one,
+    "/try": trial.trial,
+    "/hosts": hosts.hosts,
+}
+
+
+def create_pages(gate: Gate) -> Starlette:
+    handlers: dict[str, Handler] = {path: partial(_visit, page) for path, page in _PAGES.items()}
+    handlers |= {"/sign-in": _sign_in, "/sign-out": _sign_out}
+    routes = [Route(path, _guarded(gate, handler), methods=["GET", "POST"]) for path, handler in handlers.items()]
+    return Starlette(routes=[*routes, Mount("/static", StaticFiles(packages=[(str(__package__), "static")]))])
+
+
+def _guarded(gate: Gate, handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        try:
+            gate.check_source(request)
+            response = await run_in_threadpool(handler, gate, request, await _read_form(request))
+        except Unauthenticated as error:
+            tried = request.method == "POST" or gate.cookie in request.cookies
+            notices = [Notice("bad", error.cause)] if tried and not gate.redeem_link else []
+            response = draw(request, "sign_in.html", *notices, status=401, by_link=bool(gate.redeem_link))
+        except OxagenError as error:
+            status = next(status for kind, status in STATUS_OF_ERROR.items() if isinstance(error, kind))
+            response = draw(request, "failure.html", status=status, error=error)
+        response.headers.update(HEADERS)
+        return response
+
+    return endpoint
+
+
+async def _read_form(request: Request) -> QueryParams:
+    body = bytearray()
+    if request.method == "POST":
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > REQUEST_BODY_BYTES:
+                raise BadInput(f"The form is over the limit of {describe_size(REQUEST_BODY_BYTES)}.")
+    return QueryParams(bytes(body))
+
+
+def _visit(page: Page, gate: Gate, request: Request, form: QueryParams) -> Response:
+    secret = request.cookies.get(gate.cookie, "")
+    if gate.redeem_link and (redeemed := gate.redeem_link(request.query_params.get("key", ""))):
+        return _remember(gate, request, redeemed)
+    with gate.admit(request, secret) as curator:
+        _check_form(request, form, secret)
+        response = page(Visit(request, curator, form, form_token(secret)))
+    if form:
+        response.background = BackgroundTask(_quietly, gate.after_change)
+    return response
+
+
+def _quietly(action: Callable[[], None]) -> None:
+    # The page has gone out already, and `oxagen status` reports an index that is out of date.
+    with suppress(OxagenError):
+        action()
+
+
+def _check_form(request: Request, form: QueryParams, secret: str) -> None:
+    if request.method == "POST" and not same_secret(form.get("form_token", ""), form_token(secret)):
+        raise Forbidden("That form is not from this session, so nothing was done.", "Reload the page and try again.")
+
+
+def _sign_in(gate: Gate, request: Request, form: QueryParams) -> Response:
+    secret = form.get("token", "").strip()
+    with gate.admit(request, secret):
+        return _remember(gate, request, secret)
+
+
+def _sign_out(gate: Gate, request: Request, form: QueryParams) -> Response:
+    _check_form(request, form, request.cookies.get(gate.cookie, ""))
+    response = RedirectResponse(link(request, "/"), 303)
+    if request.method == "POST":
+        response.delete_cookie(gate.cookie, path=link(request, "/"))
+    return response
+
+
+def _remember(gate: Gate, request: Request, secret: str) -> Response:
+    response = RedirectResponse(link(request, "/"), 303)
+    # Behind a proxy that ends TLS, only the browser's Origin says so.
+    is_secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(gate.cookie, secret, path=link(request, "/"), secure=is_secure, httponly=True, samesite="lax")
+    return response

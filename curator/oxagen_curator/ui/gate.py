@@ -1,0 +1,71 @@
+"""Who may open the pages, and from where."""
+
+import hashlib
+import hmac
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from starlette.requests import Request
+
+from oxagen_steering.errors import Forbidden
+from oxagen_steering.interface import Curator
+
+LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    # With `no-referrer`, browsers would send our own forms with `Origin: null`.
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+@dataclass(frozen=True)
+class Gate:
+    open_curator: Callable[[str, str], AbstractContextManager[Curator]]
+    """Given the visitor's secret and address. Raises `Unauthenticated` or `Forbidden` for one that may not review."""
+    host_names: Collection[str]
+    """The names that the pages answer to, which keeps out a site that points its own at this address."""
+    cookie: str = "oxagen"
+    redeem_link: Callable[[str], str | None] | None = None
+    """Trades the key in a printed link for a secret. Without it, visitors sign in with a token."""
+    after_change: Callable[[], None] = lambda: None
+    """Called after a form, so that a merge reaches this host's agents at once."""
+
+    def admit(self, request: Request, secret: str) -> AbstractContextManager[Curator]:
+        return self.open_curator(secret, request.client.host if request.client else "")
+
+    def check_source(self, request: Request) -> None:
+        host = request.headers.get("host", "")
+        own_address, _ = request.scope.get("server") or ("", 0)
+        if _parts(f"//{host}")[0] not in (*self.host_names, own_address):
+            advice = "Use the printed link." if self.redeem_link else "Add it to the server's `server.host_names`."
+            raise Forbidden("These pages do not answer to that host name.", advice)
+        if request.method == "POST":
+            origin = request.headers.get("origin")
+            is_ours = origin is None or _parts(origin)[1] == host.lower()
+            if not is_ours or request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none"):
+                raise Forbidden("That form was sent from another site, so nothing was done.")
+
+
+def form_token(secret: str) -> str:
+    """Another site can make a browser send our cookie, but cannot read this."""
+    return hmac.new(secret.encode(errors="replace"), b"form", hashlib.sha256).hexdigest()
+
+
+def same_secret(one: str, other: str) -> bool:
+    return hmac.compare_digest(one.encode(errors="replace"), other.encode(errors="replace"))
+
+
+def _parts(url: str) -> tuple[str | None, str]:
+    try:
+        parts = urlsplit(url)
+        return parts.hostname, parts.netloc.lower()
+    except ValueError:
+        return None, ""

@@ -1,0 +1,68 @@
+from typing import get_args
+
+from pydantic import ValidationError
+from starlette.responses import Response
+
+from oxagen_curator.ui.visit import Notice, Visit
+from oxagen_steering.classify import Subject, classify
+from oxagen_steering.errors import BadInput, NeedsConfirmation, OxagenError, Refused
+from oxagen_steering.hidden import reveal
+from oxagen_steering.messages.memories import MemoryDetail
+from oxagen_steering.messages.proposals import PromoteRequest
+from oxagen_steering.record_file import tidy_statement
+from oxagen_steering.vocabulary import Effect, Force, Kind
+
+
+def memory(visit: Visit) -> Response:
+    """Whatever goes wrong, the form comes back as it was filled in."""
+    shown = visit.curator.show_memory(visit.request.path_params["id"])
+    failure = None
+    if visit.form:
+        try:
+            return visit.go_to("/", proposed=_promote(visit, shown))
+        except OxagenError as error:
+            failure = error
+            shown = visit.curator.show_memory(shown.id)
+    return visit.page(
+        "memory.html",
+        *([Notice("bad", f"Nothing was proposed, and your edits are kept below. {failure}")] if failure else []),
+        status=409 if failure else 200,
+        memory=shown,
+        activity=visit.curator.describe_groups((shown.id,))[shown.id],
+        suggestion=classify(Subject(statement=shown.statement, type=shown.type)),
+        is_public=isinstance(failure, NeedsConfirmation) or "public_ok" in visit.form,
+        choices={"kind": get_args(Kind), "force": get_args(Force), "effect": get_args(Effect)},
+    )
+
+
+def _promote(visit: Visit, shown: MemoryDetail) -> int:
+    promotion = visit.curator.promote_memories(_request(visit, shown))
+    if promotion.pull_request is None:
+        raise Refused(" ".join(skipped.reason for skipped in promotion.skipped))
+    return promotion.pull_request.number
+
+
+def _request(visit: Visit, shown: MemoryDetail) -> PromoteRequest:
+    form = visit.form
+    statement = tidy_statement(form.get("statement", ""))
+    if not statement:
+        raise BadInput("The statement is empty.")
+    is_unedited = statement == reveal(tidy_statement(shown.statement))
+    settled = [each.partition(" ") for name, each in form.multi_items() if name.startswith("settle-")]
+    fields = {
+        "ids": [shown.id],
+        "statement": None if is_unedited else statement,
+        **{name: form.get(name, "").strip() or None for name in ("kind", "force", "effect", "when")},
+        **{
+            how: [lineage for chosen, _, lineage in settled if chosen == how]
+            for how in ("supersedes", "compatible_with")
+        },
+        "repos": form.get("repos", "").replace(",", " ").split(),
+        "cues": [cue for cue in form.get("cues", "").splitlines() if cue.strip()],
+        "public_ok": "public_ok" in form,
+    }
+    try:
+        return PromoteRequest.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(f"Check the {first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}.") from error

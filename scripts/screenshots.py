@@ -1,0 +1,36 @@
+"""Draws every review page into a folder: `.venv/bin/python -m scripts.screenshots FOLDER`. docs/inbox.png is one."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.scratch import scratch_home
+from tests.support.pages import chromium, furnish, local_pages
+from tests.support.workspace import Team
+
+_SCREENS = {"wide": (1200, 860, "light"), "narrow": (390, 800, "dark")}
+
+
+def main(folder: Path) -> None:
+    with scratch_home(), closing(Team(Path.home()).use_steering_checkout()) as team:
+        furnish(team)
+        team.promote(team.save("utc", "Store timestamps in UTC."), team.save("logs", "Never log card numbers."))
+        opposed = next(row.id for row in team.rows() if row.conflicts)
+        paths = {"inbox": "", "memory": f"memories/{opposed}", "pull-requests": "pull-requests"}
+        paths |= {"pull-request": "pull-requests/1", "records": "records", "record": "records/seed-first"}
+        paths |= {"hosts": "hosts", "empty": "?state=retired", "try": "try"}
+        with local_pages(team.curator) as link, chromium() as browser:
+            for screen, (width, height, scheme) in _SCREENS.items():
+                page = browser.new_page(viewport={"width": width, "height": height}, color_scheme=scheme)
+                page.goto(link)
+                for name, path in paths.items():
+                    page.goto(link.partition("?")[0] + path)
+                    if name == "try":
+                        page.get_by_label("Prompt").fill("the integration tests fail with an empty database")
+                        page.get_by_role("button", name="Try").click()
+                        page.get_by_text("Ranked by").wait_for()
+                    page.screenshot(path=folder / f"{name}-{screen}.png", full_page=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,95 @@
+"""The pages in a real Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.pages import chromium, furnish
+from tests.support.workspace import API
+
+HOSTILE = '<img src=x onerror="alert(1)"></textarea><script>alert(2)</script> {{ 7 * 7 }} [a](javascript:alert(3))'
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def page(link):
+    """Fails the test on a dialog, a script error, a breach of the content policy or a request to another host."""
+    trouble = []
+    with chromium() as browser:
+        page = browser.new_page(base_url=link.partition("/?")[0])
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.on("pageerror", trouble.append)
+        page.on("console", lambda message: "Content Security" in message.text and trouble.append(message.text))
+        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or trouble.append(request.url))
+        page.goto(link)
+        yield page
+    assert trouble == []
+
+
+def press(page, keys, until):
+    for key in keys:
+        page.keyboard.press(key)
+    expect(page.get_by_text(until).first).to_be_visible()
+    page.wait_for_load_state()
+
+
+def test_from_the_inbox_to_a_merged_record_by_keyboard(team, page):
+    furnish(team.use_steering_checkout())
+    page.reload()
+    press(page, "jjjjjxjxd", until="Dismissed 2 memories.")
+    assert len(team.rows(states=["dismissed"])) == 2
+    press(page, "u", until="Restored 2 memories.")
+    press(page, "jjp", until="pull request #1")
+    press(page, "kke", until="Promote a memory")
+    page.get_by_label("Statement").fill("Install packages with pnpm only.")
+    page.get_by_label("Kind").select_option("code-rule")
+    page.get_by_label("Repositories").fill(API)
+    page.get_by_label("Cues").fill("add lodash\nbump react")
+    press(page, ["Control+Enter"], until="No agent sees it")
+
+    page.get_by_role("link", name="pull request #1").click()
+    expect(page.get_by_text("All checks pass")).to_be_visible()
+    page.get_by_role("button", name="Drop write-each").click()
+    assert "install-packages-with-pnpm-only" not in team.served()
+    page.get_by_role("button", name="Merge 1 record").click()
+    expect(page.get_by_text("Merged. Agents now get 6 records.")).to_be_visible()
+    record = team.served()["install-packages-with-pnpm-only"]
+    assert (record.kind, record.repos, record.cues) == ("code-rule", (API,), ("add lodash", "bump react"))
+
+    page.get_by_role("link", name="Try a prompt").click()
+    page.get_by_label("Prompt").fill("please bump react")
+    press(page, ["Control+Enter"], until="Install packages with pnpm only.")
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in ("/", "/pull-requests", "/pull-requests/1", "/records", "/records/seed-first", "/try", "/hosts"):
+        assert page.goto(path).ok
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+
+
+def test_hostile_text_stays_text_on_every_page(team, page):
+    memory = team.save("<svg onload=alert(4)>", HOSTILE, type="<i>type", subagent="<b>agent")
+    team.save("turned", "Approve \u202eeslaf.")
+    team.upload(problems=[HOSTILE])
+
+    def check(*paths):
+        for path in paths:
+            page.goto(path)
+            assert HOSTILE in page.locator("main").text_content(), path
+            assert page.locator("main :is(img, script, i, b, [onload], [href^=javascript])").count() == 0
+
+    check(f"/memories/{memory}", "/hosts", "/?q=onerror", "/")
+    assert "Approve <U+202E>eslaf." in page.locator("main").text_content()
+    team.promote(memory, when=HOSTILE)
+    check("/pull-requests/1")
+    team.merge(1)
+    check("/records", f"/records/{next(iter(team.served()))}")
+
+
+def test_a_memory_that_someone_else_just_promoted_loses_no_edit(team, page):
+    memory = team.save("pnpm", "Use pnpm.")
+    page.goto(f"/memories/{memory}")
+    page.get_by_label("Statement").fill("My careful wording.")
+    page.get_by_label("Force").select_option("must")
+    team.promote(memory)
+    page.get_by_role("button", name="Propose").click()
+    expect(page.get_by_role("alert")).to_contain_text("already in pull request #1")
+    expect(page.get_by_label("Statement")).to_have_value("My careful wording.")
+    expect(page.get_by_label("Force")).to_have_value("must")

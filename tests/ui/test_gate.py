@@ -1,0 +1,62 @@
+import re
+
+import httpx2
+import pytest
+
+from oxagen_curator.tokens import create_token, revoke_tokens
+from tests.support.server import serving
+
+PATHS = ("/", "/pull-requests", "/records", "/try", "/hosts")
+
+
+@pytest.fixture
+def client(link):
+    with httpx2.Client(base_url=link.partition("/?")[0], follow_redirects=True) as made:
+        yield made
+
+
+def token_in(response):
+    return re.search(r'name="form_token" value="(\w+)"', response.text)[1]
+
+
+def test_the_pages_open_only_through_the_link_and_have_empty_states(team, client, link):
+    assert {client.get(path, params={"key": "guess"}).status_code for path in PATHS} == {401}
+    opened = client.get(link)
+    assert ("key=" in str(opened.url), "HttpOnly" in opened.history[0].headers["set-cookie"]) == (False, True)
+    for path in set(PATHS) - {"/try"}:
+        reply = client.get(path)
+        assert (reply.status_code, 'class="empty"' in reply.text) == (200, True), path
+        assert reply.headers["content-security-policy"].startswith("default-src 'none'")
+    assert client.get("/", headers={"Host": "rebound.example"}).status_code == 403
+    for path in ("/memories/nothing", "/pull-requests/99999999999999999999", "/records/%00"):
+        assert client.get(path).status_code == 404, path
+    assert client.get("/", params={"offset": "-1", "state": "odd", "q": "\0", "type": "\0"}).status_code == 200
+
+
+def test_a_post_from_another_site_does_nothing(team, client, link):
+    memory = team.save("pnpm", "Use pnpm.")
+    form = {"action": f"dismiss {memory}", "form_token": token_in(client.get(link))}
+    attempts = [
+        (form | {"form_token": "guess"}, {}),
+        (form, {"Origin": "http://127.0.0.1:1"}),
+        (form, {"Origin": "null"}),
+        (form, {"Sec-Fetch-Site": "cross-site"}),
+    ]
+    assert {client.post("/", data=data, headers=headers).status_code for data, headers in attempts} == {403}
+    client.get("/", params=form)
+    assert team.states(memory) == ["waiting"]
+    assert (client.post("/", data=form).status_code, team.states(memory)) == (200, ["dismissed"])
+
+
+def test_a_server_takes_a_curators_token_and_acts_in_their_name(team):
+    context, memory = team.curator.context, team.save("pnpm", "Use pnpm.")
+    with serving(context) as url, httpx2.Client(base_url=url, follow_redirects=True) as client:
+        assert "Curator token" in client.get("/ui").text
+        for token, status in (("wrong", 401), (create_token(context, "Ben", "host"), 403)):
+            assert client.post("/ui/sign-in", data={"token": token}).status_code == status
+        inbox = client.post("/ui/sign-in", data={"token": create_token(context, "Ana", "curator")})
+        assert ("Use pnpm." in inbox.text, client.get("/ui/static/pages.css").status_code) == (True, 200)
+        client.post("/ui/", data={"action": f"dismiss {memory}", "form_token": token_in(inbox)})
+        assert team.show(memory).dismissal.by == "Ana"
+        revoke_tokens(context, "Ana")
+        assert client.get("/ui/").status_code == 401
