@@ -1,0 +1,73 @@
+"""The README's commands work as written, and the manual's links lead somewhere."""
+
+import re
+import shlex
+import signal
+import subprocess
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from tests.support.cli import Oxagen, Project
+
+ROOT = Path(__file__).parent.parent
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+# The first is running now, and test_packaging.py installs a wheel.
+RUN_ELSEWHERE = (["scripts/test"], ["pipx", "install", "."])
+
+
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", README, re.MULTILINE | re.DOTALL)
+
+
+def commands(block):
+    return [words for line in block.splitlines() if (words := shlex.split(line, comments=True)) not in RUN_ELSEWHERE]
+
+
+def without_ids(text):
+    return [re.sub(r"mem_\w+", "ID", line).strip() for line in text.splitlines()]
+
+
+@pytest.fixture
+def project(user_home):
+    made = Project(user_home)
+    made.run(made.remember("use-pnpm", "Never install packages with npm; use pnpm."))
+    return made
+
+
+def test_the_commands_for_a_checkout_print_what_the_readme_shows(project):
+    printed = "".join(
+        subprocess.run([ROOT / script, *arguments], check=True, capture_output=True, text=True).stdout
+        for script, *arguments in commands(blocks("sh")[0])
+    )
+    (excerpt,) = blocks("console")
+    assert "\n".join(without_ids(excerpt)) in "\n".join(without_ids(printed))
+    assert printed.count("Never install packages with npm; use pnpm.\n") == 1
+
+
+def test_the_commands_for_daily_use_lead_to_a_merged_record(project, user_home, monkeypatch):
+    oxagen, listed = Oxagen(), ""
+    monkeypatch.setenv("BROWSER", "true")
+    for program, *arguments in commands(blocks("sh")[1]):
+        assert program == "oxagen"
+        if arguments == ["ui"]:
+            pages = oxagen.start("ui")
+            with httpx2.Client(follow_redirects=True) as browser:
+                inbox = browser.get(pages.stdout.readline().decode().strip())
+                assert "Never install packages" in browser.get(inbox.url.join("/records")).text
+            pages.send_signal(signal.SIGINT)
+            oxagen.finish(pages, code=130)
+        else:
+            given = [re.search(r"mem_\w+", listed)[0] if word == "ID" else word for word in arguments]
+            listed += oxagen(*given, typed="y\ny").out
+    assert "Pull request #1 is merged" in listed
+    assert not (user_home / ".claude/settings.json").exists()
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    targets = [target.partition("#")[0] for target in re.findall(r"\]\((?!https?:)([^)]+)\)", prose)]
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert page.name == "README.md" or f"docs/{page.name}" in README
