@@ -7,7 +7,8 @@ from oxagen_curator.memories.tallies import FACETS
 from oxagen_curator.store.schema import groups, memories, tallies
 from tests.support.workspace import Team
 
-# Every test in these that uses `team` runs on both databases. The rest are mostly about git.
+# Every test in these that uses `team` runs on both databases. The rest, and those that use `reviewed`, are slow
+# and mostly about git.
 _ON_BOTH = {"backup", "curation", "grouping", "memories", "search", "settling", "hosts", "store"}
 
 
@@ -16,7 +17,7 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
-    if metafunc.definition.get_closest_marker("sqlite_only"):
+    if metafunc.definition.get_closest_marker("sqlite_only") or "reviewed" in metafunc.fixturenames:
         return
     if "database_url" in metafunc.fixturenames and metafunc.module.__name__.rpartition("test_")[2] in _ON_BOTH:
         metafunc.parametrize("database_url", ["sqlite", "postgres"], indirect=True)

@@ -190,7 +190,6 @@ def test_two_passes_at_once_leave_one_pull_request(team):
 
 
 @needs_fork
-@pytest.mark.sqlite_only
 def test_passes_killed_at_each_step_in_turn_leave_one_pull_request(reviewed):
     used(reviewed, "a", ALWAYS)
     reviewed.close()

@@ -20,7 +20,6 @@ def rejected(team):
 
 
 @pytest.mark.parametrize("method", BY_HAND)
-@pytest.mark.sqlite_only
 def test_a_merge_by_hand_settles_edited_moved_and_deleted_records(reviewed, method):
     ids = [reviewed.save(key, f"Lesson {key}.") for key in ("edited", "moved", "deleted")]
     promotion = reviewed.promote(*ids)
