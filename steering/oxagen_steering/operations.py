@@ -58,13 +58,14 @@ def operation(name: str) -> Operation:
         each.name: (_storable(hints[each.name]), ... if each.default is each.empty else each.default)
         for each in parameters
     }
+    result: dict[str, Any] = {"result": (hints["return"], ...)}
     title = name.title().replace("_", "")
     return Operation(
         name=name,
         signature=inspect.Signature(parameters),
         summary=inspect.getdoc(method) or "",
         arguments=create_model(f"{title}Arguments", __base__=Message, **fields),
-        reply=create_model(f"{title}Reply", __base__=Message, result=(hints["return"], ...)),
+        reply=create_model(f"{title}Reply", __base__=Message, **result),
     )
 
 

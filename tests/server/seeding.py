@@ -32,6 +32,8 @@ def seed(team):
         "search_memories": {"query": {"text": "timestamps in UTC", "until": "2030-01-01T00:00:00Z"}},
         "list_entities": {"query": {"text": ".", "offset": 0}},
         "show_memory": {"memory_id": waiting},
+        "describe_groups": {"ids": [waiting]},
+        "check_pull_request": {"number": pull.number},
         "add_memories": {"request": {"host": host, "notes": [note]}},
         "try_statements": {"trial": {"statements": ["Never write timestamps in UTC."]}},
         "dismiss_memories": {"request": ids | {"note": "No."}},

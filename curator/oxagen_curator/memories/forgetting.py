@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, delete, or_, select
 
@@ -58,14 +59,22 @@ def forget_memories(context: Context, request: ForgetRequest) -> Forgetting:
         with context.database.write() as connection:
             doomed = _find(context, connection, request.ids)
             account = _account(context, connection, doomed)
+            rewrites_tables = connection.dialect.name == "postgresql"
             _erase(context, connection, doomed)
         warnings = []
-        for step in (context.database.scrub, lambda: clear_cache(context.home)):
+        for step in (partial(_scrub, context, rewrites_tables), partial(clear_cache, context.home)):
             try:
                 step()
             except Unavailable as error:
                 warnings.append(str(error))
     return account.model_copy(update={"warnings": tuple(warnings)})
+
+
+def _scrub(context: Context, rewrites_tables: bool) -> None:
+    """Rewriting tables holds up every workspace on a server, which a host's token must not be able to do."""
+    if rewrites_tables and context.role != "curator":
+        raise Unavailable("The server's database keeps the deleted rows' bytes until it reuses their space.")
+    context.database.scrub()
 
 
 def _find(context: Context, connection: Connection, typed_ids: Sequence[str]) -> _Doomed:
