@@ -6,6 +6,7 @@ from typing import Literal
 
 from oxagen_steering.errors import OxagenError
 from oxagen_steering.messages.base import Message, Text
+from oxagen_steering.wording import counted
 
 # A note is a fact that may explain something. A warning may be a choice. A fault is something that is broken.
 Status = Literal["ok", "note", "warning", "fault"]
@@ -58,7 +59,3 @@ def ago(at: datetime) -> str:
         if seconds >= length:
             return f"{counted(seconds // length, unit)} ago"
     return "just now"
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

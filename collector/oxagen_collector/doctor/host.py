@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from oxagen_collector.doctor.findings import Finding, ago, counted, finding
+from oxagen_collector.doctor.findings import Finding, ago, finding
 from oxagen_collector.hook import layout
 from oxagen_collector.hook.amnesia import is_paused, paused_by_environment
 from oxagen_collector.mirror import mirror_status
@@ -15,6 +15,7 @@ from oxagen_steering.recall.build import describe_configuration
 from oxagen_steering.recall.index import KeywordIndex
 from oxagen_steering.recall.index_files import UNREADABLE
 from oxagen_steering.settings import load_settings
+from oxagen_steering.wording import counted
 
 _RUN_SYNC = "Run `oxagen sync`."
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from oxagen_collector.doctor.findings import Finding, ago, counted, finding
+from oxagen_collector.doctor.findings import Finding, ago, finding
 from oxagen_collector.enrolment import load_enrolment
 from oxagen_steering.interface import Curator
 from oxagen_steering.messages.workspace import Workspace, WorkspaceStatus
+from oxagen_steering.wording import counted
 
 _STALE_AFTER = timedelta(days=1)
 
