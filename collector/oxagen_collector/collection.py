@@ -9,7 +9,7 @@ from itertools import chain
 
 from oxagen_collector.checkouts import Place, Places, why_private
 from oxagen_collector.delivery import describe
-from oxagen_collector.harnesses.protocol import Draft, Harness, HarnessFactory, Progress, Source, digest
+from oxagen_collector.harnesses.protocol import Draft, Harness, HarnessFactory, Source, digest
 from oxagen_collector.ledger import KnownNote, Ledger, LedgerFault, UnsentTouch
 from oxagen_collector.note_keys import assign_keys
 from oxagen_collector.outbox import Entry, Outbox, Parcel, takes_everything
@@ -19,6 +19,7 @@ from oxagen_steering.errors import OxagenError
 from oxagen_steering.messages.base import Problem
 from oxagen_steering.messages.uploads import Note
 from oxagen_steering.messages.workspace import Workspace
+from oxagen_steering.progress import Progress
 from oxagen_steering.sameness import fingerprint
 
 _ITEMS_A_COMMIT = 200

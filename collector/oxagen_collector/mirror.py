@@ -16,10 +16,11 @@ from oxagen_steering.home import make_private_folder
 from oxagen_steering.interface import Curator
 from oxagen_steering.messages.base import Message, Text
 from oxagen_steering.messages.workspace import MergedRecords, record_digest
+from oxagen_steering.progress import Progress
 from oxagen_steering.recall.build import build_index, describe_configuration
 from oxagen_steering.recall.index import KeywordIndex
 from oxagen_steering.recall.index_files import UNREADABLE, VECTORS, replacing, usable_revision
-from oxagen_steering.recall.vectorising import Progress, model_state, refresh_vectors
+from oxagen_steering.recall.vectorising import model_state, refresh_vectors
 from oxagen_steering.record import Record
 from oxagen_steering.settings import load_settings
 

@@ -10,7 +10,6 @@ from oxagen_collector.delivery import Delivery
 from oxagen_collector.enrolment import as_collected_here
 from oxagen_collector.forgotten import forgotten
 from oxagen_collector.harnesses import HARNESSES
-from oxagen_collector.harnesses.protocol import Progress
 from oxagen_collector.host import identify_host
 from oxagen_collector.ledger import DamagedLedger, Ledger, open_ledger, set_ledger_aside
 from oxagen_collector.outbox import Outbox
@@ -22,6 +21,7 @@ from oxagen_steering.errors import Forbidden, Unauthenticated, Unavailable
 from oxagen_steering.interface import Curator
 from oxagen_steering.messages.base import Problem
 from oxagen_steering.messages.workspace import Workspace
+from oxagen_steering.progress import Progress
 
 
 def run_pass(home: Path, curator: Curator, progress: Progress) -> CollectReport:

@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
-from oxagen_collector.harnesses.protocol import Progress
 from oxagen_collector.hook import layout
 from oxagen_steering.interface import Curator
+from oxagen_steering.progress import Progress
 from oxagen_steering.recall.build import build_index
 from oxagen_steering.recall.index_files import VECTORS
 from oxagen_steering.recall.recaller import Recaller

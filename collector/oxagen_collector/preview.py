@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 from oxagen_collector.collection import Collection
 from oxagen_collector.forgotten import forgotten
 from oxagen_collector.harnesses import HARNESSES
-from oxagen_collector.harnesses.protocol import Progress
 from oxagen_collector.ledger import copy_ledger, open_ledger
 from oxagen_collector.outbox import Outbox
 from oxagen_collector.pauses import Pauses
 from oxagen_steering.messages.base import Message, Problem, Text
 from oxagen_steering.messages.workspace import Workspace
+from oxagen_steering.progress import Progress
 
 
 class Folder(Message):

@@ -10,11 +10,12 @@ from typing import Any
 
 from oxagen_collector.app_folders import application_data
 from oxagen_collector.checkouts import Places
-from oxagen_collector.harnesses.protocol import Draft, Listing, Progress, Source, Watch, digest
+from oxagen_collector.harnesses.protocol import Draft, Listing, Source, Watch, digest
 from oxagen_collector.ledger import Ledger
 from oxagen_collector.live_database import database_stamp, read_database, unknown_schema
 from oxagen_steering.limits import MEMORY_FILE_BYTES
 from oxagen_steering.messages.base import Problem, storable
+from oxagen_steering.progress import Progress
 
 _KEYS = ("cursorPendingMemories", "cursor/pendingMemories")
 

@@ -8,13 +8,14 @@ from typing import Any
 
 from oxagen_collector.checkouts import Place, Places
 from oxagen_collector.harnesses.claude_code.layout import is_usable_path
-from oxagen_collector.harnesses.protocol import Draft, Listing, Progress, Source, Watch
+from oxagen_collector.harnesses.protocol import Draft, Listing, Source, Watch
 from oxagen_collector.ledger import Ledger
 from oxagen_collector.memory_folder import list_folder, unreadable
 from oxagen_steering.errors import BadInput
 from oxagen_steering.files import read_text
 from oxagen_steering.limits import MIB
 from oxagen_steering.messages.base import Problem
+from oxagen_steering.progress import Progress
 
 
 class MarkdownFolders:

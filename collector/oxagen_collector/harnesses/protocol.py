@@ -10,8 +10,7 @@ from oxagen_collector.checkouts import Place, Places
 from oxagen_collector.ledger import Ledger
 from oxagen_collector.watches import Watch as Watch
 from oxagen_steering.messages.base import Problem
-
-Progress = Callable[[str, int, int], None]
+from oxagen_steering.progress import Progress
 
 
 class Source(NamedTuple):

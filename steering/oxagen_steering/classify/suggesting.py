@@ -9,8 +9,9 @@ from pydantic import AfterValidator, Field
 from oxagen_steering.classify.model import LONGEST_WHEN, Classification, Subject, Suggestions
 from oxagen_steering.classify.offline import classify
 from oxagen_steering.classify.prose import Prose
-from oxagen_steering.claude import Claude, Item, Progress, Task, has_key
+from oxagen_steering.claude import Claude, Item, Task, has_key
 from oxagen_steering.messages.base import Message
+from oxagen_steering.progress import Progress
 from oxagen_steering.secrets import REDACTED
 from oxagen_steering.settings import Settings
 from oxagen_steering.vocabulary import Effect, Force, Kind, mismatch

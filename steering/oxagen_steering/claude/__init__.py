@@ -2,6 +2,6 @@
 
 from oxagen_steering.claude.client import Claude
 from oxagen_steering.claude.key import KEY_VARIABLE, has_key
-from oxagen_steering.claude.task import Item, Progress, Task
+from oxagen_steering.claude.task import Item, Task
 
-__all__ = ["KEY_VARIABLE", "Claude", "Item", "Progress", "Task", "has_key"]
+__all__ = ["KEY_VARIABLE", "Claude", "Item", "Task", "has_key"]

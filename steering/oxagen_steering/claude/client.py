@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from oxagen_steering.claude.cache import Cache, NoCache
 from oxagen_steering.claude.key import KEY_VARIABLE, has_key
-from oxagen_steering.claude.task import Answer, Item, Progress, Task, question, raw_answers
+from oxagen_steering.claude.task import Answer, Item, Task, question, raw_answers
 from oxagen_steering.messages.usage import Usage
+from oxagen_steering.progress import Progress
 from oxagen_steering.settings import ClaudeSettings
+from oxagen_steering.wording import counted
 
 if TYPE_CHECKING:
     from oxagen_steering.claude.api import Outcome
@@ -41,7 +43,7 @@ class Claude:
     @property
     def warnings(self) -> list[str]:
         return [
-            f"{problem}. No answer for {count:,} {'item' if count == 1 else 'items'}. {instead}"
+            f"{problem}. No answer for {counted(count, 'item')}. {instead}"
             for (problem, instead), count in self._unanswered.items()
         ]
 

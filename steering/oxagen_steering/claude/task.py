@@ -13,7 +13,6 @@ from oxagen_steering.secrets import find_secrets, redact
 
 Answer = TypeVar("Answer", bound=BaseModel)
 Item = Mapping[str, str]
-Progress = Callable[[str, int, int], None]
 """Takes the stage, the items done and their total."""
 
 _FRAME = """

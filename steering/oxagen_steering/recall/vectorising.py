@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +20,7 @@ from oxagen_steering.models import (
     remember_failure,
     why_not_fetched,
 )
+from oxagen_steering.progress import Progress
 from oxagen_steering.recall import INDEX, vector_file
 from oxagen_steering.recall.index import KeywordIndex
 from oxagen_steering.recall.index_files import VECTORS, replacing
@@ -30,7 +31,6 @@ from oxagen_steering.record import Record
 if TYPE_CHECKING:
     from oxagen_steering.recall.space import Space
 
-Progress = Callable[[str, int, int], None]
 
 # Vectors are saved this often, so an interrupted run loses little.
 _RECORDS_PER_SAVE = 2000

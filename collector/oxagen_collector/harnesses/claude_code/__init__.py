@@ -6,10 +6,11 @@ from pathlib import Path
 from oxagen_collector.checkouts import Places
 from oxagen_collector.harnesses.claude_code.layout import Layout
 from oxagen_collector.harnesses.claude_code.transcripts import Transcripts
-from oxagen_collector.harnesses.protocol import Draft, Listing, Progress, Source, Watch
+from oxagen_collector.harnesses.protocol import Draft, Listing, Source, Watch
 from oxagen_collector.ledger import Ledger
 from oxagen_collector.memory_folder import list_folder
 from oxagen_steering.messages.base import Problem
+from oxagen_steering.progress import Progress
 
 
 class ClaudeCode:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from oxagen_collector.harnesses.claude_code.layout import Layout, is_usable_path
 from oxagen_collector.harnesses.claude_code.records import Pending, RecordReader
 from oxagen_collector.harnesses.json_records import parse_record, text_of
-from oxagen_collector.harnesses.protocol import Progress
 from oxagen_collector.ledger import Bookmark, Ledger
 from oxagen_collector.line_reader import LineReader
 from oxagen_collector.memory_folder import stamp_of, unreadable
 from oxagen_steering.limits import TRANSCRIPT_LINE_BYTES, describe_size
 from oxagen_steering.messages.base import Problem
+from oxagen_steering.progress import Progress
 
 
 @dataclass

@@ -11,13 +11,14 @@ from oxagen_collector.harnesses.codex.files import Files, Summary
 from oxagen_collector.harnesses.codex.lessons import Lesson, find_lessons
 from oxagen_collector.harnesses.codex.rollouts import ROLLOUT_FOLDERS, Rollouts
 from oxagen_collector.harnesses.codex.stores import Stores, Thread, database_folder
-from oxagen_collector.harnesses.protocol import Draft, Listing, Progress, Source, Watch, digest
+from oxagen_collector.harnesses.protocol import Draft, Listing, Source, Watch, digest
 from oxagen_collector.ledger import Ledger
 from oxagen_collector.memory_folder import list_folder
 from oxagen_steering.files import check_size
 from oxagen_steering.limits import MEMORY_FILE_BYTES
 from oxagen_steering.messages.base import Problem
 from oxagen_steering.messages.uploads import MOST_COUNTED
+from oxagen_steering.progress import Progress
 
 
 class Codex:

@@ -11,12 +11,12 @@ from oxagen_collector.checkouts import Places
 from oxagen_collector.harnesses.codex.files import Files
 from oxagen_collector.harnesses.codex.records import NEEDLES, Conversation, RecordReader
 from oxagen_collector.harnesses.json_records import parse_record
-from oxagen_collector.harnesses.protocol import Progress
 from oxagen_collector.ledger import Bookmark, Ledger
 from oxagen_collector.line_reader import LineReader
 from oxagen_collector.memory_folder import stamp_of, unreadable
 from oxagen_steering.limits import TRANSCRIPT_LINE_BYTES, describe_size
 from oxagen_steering.messages.base import Problem
+from oxagen_steering.progress import Progress
 
 ROLLOUT_FOLDERS = ("sessions", "archived_sessions")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from oxagen_collector.checkouts import Places
 from oxagen_collector.cleaning import clean
-from oxagen_collector.harnesses.protocol import Draft, Listing, Progress, Source, Watch, digest
+from oxagen_collector.harnesses.protocol import Draft, Listing, Source, Watch, digest
 from oxagen_collector.harnesses.stella.store import Memory, read_citations, read_memories, read_uses
 from oxagen_collector.hook.checkout import find_checkout
 from oxagen_collector.hook.folders import noted_folders
@@ -21,6 +21,7 @@ from oxagen_steering.errors import BadInput
 from oxagen_steering.files import check_size
 from oxagen_steering.limits import MEMORY_FILE_BYTES
 from oxagen_steering.messages.base import Problem
+from oxagen_steering.progress import Progress
 from oxagen_steering.vocabulary import Contact
 
 _FOLDER = ".stella"
