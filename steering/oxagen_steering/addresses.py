@@ -20,7 +20,13 @@ def server_address(typed: str, *, insecure: bool) -> str:
 
 def is_loopback(url: str) -> bool:
     try:
-        host = urlsplit(url).hostname or ""
+        return is_loopback_host(urlsplit(url).hostname or "")
+    except ValueError:
+        return False
+
+
+def is_loopback_host(host: str) -> bool:
+    try:
         return host == "localhost" or ip_address(host).is_loopback
     except ValueError:
         return False

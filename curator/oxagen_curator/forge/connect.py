@@ -14,6 +14,7 @@ from oxagen_curator.forge.git import Repository
 from oxagen_curator.forge.local import PULL_REFS, LocalForge
 from oxagen_curator.forge.protocol import Forge
 from oxagen_curator.forge.remote import Login, is_folder
+from oxagen_steering.addresses import is_loopback_host
 from oxagen_steering.errors import BadInput, Unavailable
 from oxagen_steering.repository import repository_name
 from oxagen_steering.vocabulary import ForgeKind
@@ -129,7 +130,7 @@ def _checked_api_url(api_url: str, location: str, forge: ForgeKind) -> str:
         next_step = f"Give one on that host, like https://{host}{_API_PATHS[forge]}."
         raise BadInput(f"{api_url} is not the API of {host}.", next_step)
     for url in (api_url, location):
-        if url.startswith("http://") and not github_access.is_loopback(host):
+        if url.startswith("http://") and not is_loopback_host(host):
             raise BadInput(f"{url} would send your token unencrypted.", "Use https.")
     return api_url
 

@@ -3,10 +3,10 @@
 import os
 import shutil
 import subprocess
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from oxagen_curator.forge.remote import is_token, token_from_environment
+from oxagen_steering.addresses import is_loopback_host
 
 _PUBLIC_HOST = "github.com"
 _CLOUD_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
@@ -16,13 +16,6 @@ _GH_SECONDS = 10
 
 def is_cloud(host: str) -> bool:
     return host == _PUBLIC_HOST or host.endswith(".ghe.com")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def host_of(url: str) -> str:
@@ -55,7 +48,7 @@ def token_variables(host: str) -> tuple[str, ...]:
     if is_cloud(host):
         actions_host = host_served_by(os.environ.get("GITHUB_API_URL", "")) or host
         return _CLOUD_VARIABLES if actions_host == host else ("GH_TOKEN",)
-    if known_api_url(host) or is_loopback(host):
+    if known_api_url(host) or is_loopback_host(host):
         return _ENTERPRISE_VARIABLES + _CLOUD_VARIABLES
     return _ENTERPRISE_VARIABLES
 
