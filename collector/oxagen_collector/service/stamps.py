@@ -5,8 +5,9 @@ import os
 import subprocess
 from pathlib import Path
 
+from oxagen_steering.git_environment import NEVER_ASK
+
 _REMOTE_SECONDS = 30
-_NEVER_ASK = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 
 
 def file_stamp(path: str | Path) -> tuple[int, int, int] | None:
@@ -33,7 +34,7 @@ def remote_refs_stamp(url: str) -> str | None:
     try:
         done = subprocess.run(
             ["git", "ls-remote", "--", url],
-            env=os.environ | _NEVER_ASK,
+            env=os.environ | NEVER_ASK,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_REMOTE_SECONDS,

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oxagen_steering.errors import NotFound, Unavailable
+from oxagen_steering.git_environment import NEVER_ASK
 
 if TYPE_CHECKING:
     from git import Git
@@ -40,12 +41,6 @@ _FOREIGN_VARIABLES = (
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
 )
-_UNATTENDED = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
-    "GCM_INTERACTIVE": "never",
-    "SSH_ASKPASS_REQUIRE": "never",
-}
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=",
@@ -86,7 +81,7 @@ class Repository:
         self.folder = folder.absolute()
         self._owned = owned
         self._git = _gitpython(self.folder)
-        self._git.update_environment(**_UNATTENDED, **({"GIT_DIR": str(self.folder)} if owned else {}))
+        self._git.update_environment(**NEVER_ASK, **({"GIT_DIR": str(self.folder)} if owned else {}))
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         result = self.attempt(*arguments, stdin=stdin, env=env)
