@@ -4,7 +4,8 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
-from oxagen_steering.limits import MIB, TRANSCRIPT_LINE_BYTES
+from oxagen_steering.limits import MIB, TRANSCRIPT_LINE_BYTES, describe_size
+from oxagen_steering.messages.base import Problem
 
 _CHECKED_BYTES = 512
 # Small enough to stay in the processor's cache between being read and being searched.
@@ -66,6 +67,14 @@ class LineReader:
             if piece.endswith(b"\n"):
                 self.offset = self._file.tell()
                 return
+
+
+def skipped_lines(path: str, *, damaged: int, oversized: int) -> Iterator[Problem]:
+    too_long = f"over the limit of {describe_size(TRANSCRIPT_LINE_BYTES)}"
+    for count, cause in ((damaged, "not valid JSON"), (oversized, too_long)):
+        if count:
+            message = f"{count} {'line is' if count == 1 else 'lines are'} {cause}. The rest was read."
+            yield Problem(subject=path, message=message)
 
 
 def _spans(block: bytes, end: int, needles: Callable[[], Iterable[bytes]]) -> Iterator[tuple[int, int]]:

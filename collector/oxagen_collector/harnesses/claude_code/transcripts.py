@@ -10,9 +10,8 @@ from oxagen_collector.harnesses.claude_code.layout import Layout, is_usable_path
 from oxagen_collector.harnesses.claude_code.records import Pending, RecordReader
 from oxagen_collector.harnesses.json_records import parse_record, text_of
 from oxagen_collector.ledger import Bookmark, Ledger
-from oxagen_collector.line_reader import LineReader
+from oxagen_collector.line_reader import LineReader, skipped_lines
 from oxagen_collector.memory_folder import stamp_of, unreadable
-from oxagen_steering.limits import TRANSCRIPT_LINE_BYTES, describe_size
 from oxagen_steering.messages.base import Problem
 from oxagen_steering.progress import Progress
 
@@ -114,11 +113,7 @@ class Transcripts:
                     damaged += 1
             position.offset, position.checksum = lines.offset, lines.checksum()
         position.memory_folder = reader.memory_folder
-        too_long = f"over the limit of {describe_size(TRANSCRIPT_LINE_BYTES)}"
-        for count, cause in ((damaged, "not valid JSON"), (lines.oversized, too_long)):
-            if count:
-                message = f"{count} {'line is' if count == 1 else 'lines are'} {cause}. The rest was read."
-                self._problems.append(Problem(subject=transcript.path, message=message))
+        self._problems.extend(skipped_lines(transcript.path, damaged=damaged, oversized=lines.oversized))
 
     def _report(self, path: str, error: OSError) -> None:
         # Claude Code deletes old transcripts whenever it starts.

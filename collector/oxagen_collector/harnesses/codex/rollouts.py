@@ -12,9 +12,8 @@ from oxagen_collector.harnesses.codex.files import Files
 from oxagen_collector.harnesses.codex.records import NEEDLES, Conversation, RecordReader
 from oxagen_collector.harnesses.json_records import parse_record
 from oxagen_collector.ledger import Bookmark, Ledger
-from oxagen_collector.line_reader import LineReader
+from oxagen_collector.line_reader import LineReader, skipped_lines
 from oxagen_collector.memory_folder import stamp_of, unreadable
-from oxagen_steering.limits import TRANSCRIPT_LINE_BYTES, describe_size
 from oxagen_steering.messages.base import Problem
 from oxagen_steering.progress import Progress
 
@@ -104,11 +103,7 @@ class Rollouts:
         if conversation.run and conversation.directory:
             self._ledger.keep_run(conversation.run, conversation.directory)
             self._places.as_recorded(conversation.directory, conversation.remote)
-        too_long = f"over the limit of {describe_size(TRANSCRIPT_LINE_BYTES)}"
-        for count, cause in ((damaged, "not valid JSON"), (lines.oversized, too_long)):
-            if count:
-                message = f"{count} {'line is' if count == 1 else 'lines are'} {cause}. The rest was read."
-                self._problems.append(Problem(subject=path, message=message))
+        self._problems.extend(skipped_lines(path, damaged=damaged, oversized=lines.oversized))
 
     def _report(self, path: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
