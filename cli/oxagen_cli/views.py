@@ -107,10 +107,11 @@ def report_sync(report: SyncReport, as_json: bool) -> None:
     terminal.say(f"{wording.count(report.records, 'merged record')} ready to serve.")
 
 
-def workspace_facts(workspace: Workspace) -> dict[str, object]:
+def workspace_facts(workspace: Workspace, *, enrolled: bool) -> dict[str, object]:
     unlisted = "none yet; add them with `oxagen init --repo REPO`" if workspace.hosted else "every checkout"
+    where = "on the server" if enrolled and not workspace.hosted else workspace.forge
     return {
-        "Steering": f"{workspace.steering} ({workspace.forge})",
+        "Steering": f"{workspace.steering} ({where})",
         "Repositories": ", ".join(workspace.repos) or unlisted,
         "Personal": "collected" if workspace.personal else "not collected",
     }

@@ -55,7 +55,9 @@ def authenticate(database: Database, token: str) -> AnyRow:
     with database.read() as connection:
         found = connection.execute(_DESCRIBED.where(tokens.c.hash == _hash(token))).first()
     if found is None:
-        raise Unauthenticated("The server does not know this token.", "Ask for one from `oxagen token create`.")
+        raise Unauthenticated(
+            "The server does not know this token.", "Ask for one from `oxagen token create` on the server's machine."
+        )
     if found.revoked_at is not None:
         raise Revoked("This token has been revoked.", "Ask for a new one, and enroll again.")
     return found

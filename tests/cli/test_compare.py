@@ -8,7 +8,7 @@ def test_compare_needs_no_workspace(oxagen):
     reason = 'One is the other negated with "never".'
     assert oxagen("steering", "compare", *pair).out == f"conflict (certain)\n{reason}\n"
     expected = {"relation": "conflict", "reason": reason, "certain": True, "judge": "local"}
-    assert oxagen.json("steering", "compare", *pair, "--judge", "local") == expected
+    assert oxagen.json("steering", "compare", *pair, "--judge", "Local") == expected
 
 
 def test_a_batch_gets_one_line_a_pair(oxagen, tmp_path):

@@ -57,6 +57,26 @@ def test_one_merge_brings_a_lesson_to_the_other_person(oxagen, server, learned, 
     assert "use pnpm" in served(oxagen_home, learned.checkout, PROMPT)
 
 
+def test_a_host_does_not_pass_its_own_store_off_as_the_servers(oxagen, server, oxagen_home, tmp_path):
+    enroll(server.url, server.token("Ada", "curator"), "--yes", "--no-hooks")
+    creating = ("token", "create", "Bo", "--role", "host")
+    for command in (creating, ("token", "list"), ("audit",), ("backup", tmp_path / "saved")):
+        assert "on the server's machine" in oxagen(*command, code=1).err
+    assert not (oxagen_home / "store.db").exists()
+
+    oxagen("enroll", "--leave")
+    assert oxagen(*creating).err == ""
+    enroll(server.url, server.token("Ada", "curator"), "--yes", "--no-hooks")
+    assert "store on this machine" in oxagen(*creating).err
+
+
+@pytest.mark.parametrize("role", ["host", "curator"])
+def test_next_steps_suit_the_role(oxagen, server, learned, role):
+    assert "(on the server)" in enroll(server.url, server.token("Ada", role), "--yes", "--no-hooks").out
+    for command in (("list",), ("search", "pnpm"), ("show", oxagen.id_of("pnpm"))):
+        assert ("promote" in oxagen("memory", *command).out) == (role == "curator")
+
+
 def test_nothing_uploads_before_a_yes(oxagen, server, learned, user_home, oxagen_home):
     hobby = Project(user_home, "hobby")
     hobby.remember("cake", "The cake needs four eggs.")

@@ -109,7 +109,7 @@ def _introduce(enrolment: Enrolment) -> tuple[Caller, Workspace]:
 
 
 def _show(workspace: Workspace, preview: Preview, saved: list[Note]) -> None:
-    terminal.fields(views.workspace_facts(workspace), indent=2)
+    terminal.fields(views.workspace_facts(workspace, enrolled=True), indent=2)
     terminal.say()
     terminal.say("Will upload" if preview.folders or saved else "There is nothing to upload yet.", "bold")
     for folder in preview.folders:

@@ -77,9 +77,11 @@ def _prepare_workflow(destination: str | None, action: str | None) -> _Workflow 
 
 
 def _finish(home: Path, workspace: "Workspace", workflow: _Workflow | None, choices: Choices, as_json: bool) -> None:
+    from oxagen_collector.enrolment import is_enrolled
+
     if not as_json:
         terminal.say("The workspace is ready.", "green")
-        terminal.fields(views.workspace_facts(workspace), indent=2)
+        terminal.fields(views.workspace_facts(workspace, enrolled=is_enrolled(home)), indent=2)
         if workflow and workflow.path:
             terminal.say(f"Commit and push {workflow.path} to check every pull request.")
         elif workspace.hosted and not workflow:

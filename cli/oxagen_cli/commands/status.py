@@ -39,7 +39,7 @@ def status(as_json: Json = False) -> None:
         {
             "Home": home,
             "Server": enrolment and f"{enrolment.url}, as {caller.person} ({caller.role})",
-            **views.workspace_facts(as_collected_here(home, workspace)),
+            **views.workspace_facts(as_collected_here(home, workspace), enrolled=enrolment is not None),
             "Memories": wording.by_state(counts.memories) or "none",
             "Collected": wording.moment(collection.at if collection else None),
             "Pull requests": f"{counts.open_pull_requests:,} open",

@@ -61,7 +61,10 @@ class Guarded:
         role = self._context.role
         if not permits(role, name):
             self._log(name, (), Forbidden.__name__)
-            raise Forbidden(f"That takes a {least_role(name)} token, and this is a {role} token.")
+            raise Forbidden(
+                f"That takes a {least_role(name)} token, and this is a {role} token.",
+                "Ask someone who has one to do it, or get one and enroll again.",
+            )
 
     def _call(self, name: str, /, *given: object, **named: object) -> object:
         self.check_role(name)

@@ -63,7 +63,7 @@ def list_memories(
         if as_json:
             terminal.print_json(page)
         elif page.rows:
-            print_page(page, offset)
+            print_page(page, offset, may_curate=session.may_curate())
         else:
             _explain_empty(session, query, page.total)
 
@@ -90,7 +90,7 @@ def _repository_filter(value: str) -> str:
     return options.checkout_repository("--repository", value) if options.is_path(value) else value
 
 
-def print_page(page: MemoryPage, offset: int) -> None:
+def print_page(page: MemoryPage, offset: int, *, may_curate: bool) -> None:
     from oxagen_cli.tables import Row, print_table
 
     rows = [
@@ -104,7 +104,8 @@ def print_page(page: MemoryPage, offset: int) -> None:
         terminal.say(f"Rows {offset + 1:,} to {end:,} of {page.total:,}.{more}")
     if not all(row.compared for row in page.rows):
         terminal.say("Some of these are not yet compared with the rest; `oxagen collect` finishes that.")
-    terminal.say("Next: `oxagen memory show ID`, then `promote ID` or `dismiss ID`.", "dim")
+    then = ", then `promote ID` or `dismiss ID`" if may_curate else ". A curator decides which to propose"
+    terminal.say(f"Next: `oxagen memory show ID`{then}.", "dim")
 
 
 def describe_origin(row: MemoryRow) -> str:

@@ -32,6 +32,7 @@ def show(
     """Show a memory's text, source and uses."""
     with open_session() as session:
         memory = session.curator.show_memory(memory_id)
+        may_curate = session.may_curate()
     if as_json:
         terminal.print_json(memory)
         return
@@ -57,9 +58,9 @@ def show(
         terminal.say()
         terminal.say(f"Until {wording.moment(earlier.replaced_at)}", "bold")
         terminal.quote(earlier.statement)
-    if memory.state == "waiting":
+    if may_curate and memory.state == "waiting":
         terminal.suggest(f"To propose it: `oxagen memory promote {memory.short_id}`")
-    elif memory.state == "dismissed":
+    elif may_curate and memory.state == "dismissed":
         terminal.suggest(f"To bring it back: `oxagen memory dismiss --restore {memory.short_id}`")
 
 

@@ -19,7 +19,7 @@ def compare(
     b: Annotated[str | None, typer.Argument(help="Another statement.")] = None,
     name: Annotated[
         Literal["local", "nli", "claude"] | None,
-        typer.Option("--judge", help="Who decides; default: the setting judge.backend."),
+        typer.Option("--judge", case_sensitive=False, help="Who decides; default: the setting judge.backend."),
     ] = None,
     batch: Annotated[
         Path | None, typer.Option("--batch", metavar="FILE", help="Answer JSON lines {a, b}; - is stdin.")
