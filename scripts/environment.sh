@@ -31,7 +31,7 @@ prepare() {
     "$python" -m venv --clear "$venv" >&2
     locate_programs
   fi
-  "$bin/python" -m pip install --quiet --disable-pip-version-check \
+  "$bin/python" -m pip install --quiet --no-compile --disable-pip-version-check \
     --constraint "$root/constraints.txt" --editable "$root${extras:+[$extras]}" >&2
   echo "$wanted" | tee "$venv/.ready-" >"$venv/.ready-$extras"
 }

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from oxagen_steering.vocabulary import MemoryState
+from oxagen_steering.wording import counted
 
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+count = counted
 
 
 def memories(number: int) -> str:

@@ -115,7 +115,8 @@ def _backend_at(typed: str) -> Backend:
     try:
         from oxagen_curator.store.postgres import Postgres
     except ImportError as error:
-        raise Unavailable("PostgreSQL's driver is not installed.", "Install `oxagen[postgres]`.") from error
+        next_step = "In Oxagen's checkout, run `pip install '.[postgres]'`."
+        raise Unavailable("PostgreSQL's driver is not installed.", next_step) from error
     return Postgres(url)
 
 

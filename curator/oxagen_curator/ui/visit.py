@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from oxagen_steering.hidden import reveal
 from oxagen_steering.interface import Curator
+from oxagen_steering.wording import counted
 
 
 class Notice(NamedTuple):
@@ -66,10 +67,6 @@ def _ago(moment: datetime | None) -> str:
         if seconds >= length:
             return f"{counted(int(seconds // length), unit)} ago"
     return "just now"
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 @cache

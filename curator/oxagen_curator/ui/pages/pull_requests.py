@@ -1,7 +1,8 @@
 from starlette.responses import Response
 
-from oxagen_curator.ui.visit import Notice, Visit, counted
+from oxagen_curator.ui.visit import Notice, Visit
 from oxagen_steering.errors import OxagenError
+from oxagen_steering.wording import counted
 
 
 def listing(visit: Visit) -> Response:
