@@ -57,7 +57,7 @@ def test_the_commands_for_daily_use_lead_to_a_merged_record(project, user_home, 
                 inbox = browser.get(pages.stdout.readline().decode().strip())
                 assert "Never install packages" in browser.get(inbox.url.join("/records")).text
             pages.send_signal(signal.SIGINT)
-            oxagen.finish(pages, code=130)
+            oxagen.finish(pages)
         else:
             given = [re.search(r"mem_\w+", listed)[0] if word == "ID" else word for word in arguments]
             listed += oxagen(*given, typed="y\ny").out

@@ -215,4 +215,4 @@ def test_forgetting_a_memory_forgets_what_it_named(team, api):
 
     team.curator.forget_memories(ForgetRequest(ids=(memory,)))
 
-    assert not any(b"bluebird" in path.read_bytes() for path in team.home.glob("store.db*"))
+    assert not any(b"bluebird" in path.read_bytes() for path in team.home.glob("store.db*") if path.is_file())

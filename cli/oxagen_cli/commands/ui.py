@@ -15,6 +15,7 @@ def ui(
     The pages open only through the link that this prints, and until it is interrupted.
     """
     import webbrowser
+    from contextlib import suppress
 
     from oxagen_curator.ui.local import LocalPages
 
@@ -25,4 +26,5 @@ def ui(
         terminal.warn("Press Ctrl+C to stop.")
         if not no_open:
             webbrowser.open(pages.url)
-        pages.run()
+        with suppress(KeyboardInterrupt):
+            pages.run()
