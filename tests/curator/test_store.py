@@ -76,7 +76,7 @@ def test_a_wrong_password_is_not_repeated(tmp_path, postgres):
 def test_without_the_driver_it_names_the_extra(tmp_path, postgres, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     monkeypatch.delitem(sys.modules, "oxagen_curator.store.postgres", raising=False)
-    with pytest.raises(Unavailable, match=r"oxagen\[postgres\]"):
+    with pytest.raises(Unavailable, match=r"pip install .\.\[postgres\]"):
         open_curator(tmp_path, "Dana", database_url=postgres)
 
 
